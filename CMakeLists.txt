@@ -1,0 +1,72 @@
+cmake_minimum_required(VERSION 3.22)
+project(Waybill VERSION 0.1.0 LANGUAGES CXX)
+
+option(WAYBILL_TESTS "Build the tests and the benchmark" OFF)
+option(WAYBILL_WERROR "Treat warnings as errors" OFF)
+set(WAYBILL_SANITIZE "" CACHE STRING "A list for -fsanitize, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+add_link_options(LINKER:--as-needed)
+if(WAYBILL_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(WAYBILL_SANITIZE)
+  add_compile_options(-fsanitize=${WAYBILL_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
+  add_link_options(-fsanitize=${WAYBILL_SANITIZE})
+endif()
+
+find_package(Boost 1.74 REQUIRED)
+find_package(CapnProto REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(FastFloat REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_package(Threads REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(libpq REQUIRED IMPORTED_TARGET libpq)
+pkg_check_modules(libsystemd REQUIRED IMPORTED_TARGET libsystemd)
+pkg_check_modules(libxxhash REQUIRED IMPORTED_TARGET libxxhash)
+
+# Everything in a folder but its main.cc, as a library that the tests link too.
+function(waybill_library folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  list(FILTER sources EXCLUDE REGEX "/(main|inert)\\.cc$")
+  add_library(waybill_${folder} STATIC ${sources})
+  target_include_directories(waybill_${folder} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(waybill_${folder} PUBLIC ${ARGN})
+endfunction()
+
+add_subdirectory(proto)
+waybill_library(common waybill_proto Boost::headers FastFloat::fast_float fmt::fmt SQLite::SQLite3
+                Threads::Threads PkgConfig::libpq PkgConfig::libxxhash)
+target_compile_definitions(waybill_common PUBLIC WAYBILL_VERSION="${PROJECT_VERSION}")
+waybill_library(daemon waybill_common CLI11::CLI11 simdjson::simdjson spdlog::spdlog
+                tomlplusplus::tomlplusplus PkgConfig::libsystemd)
+
+# Fault points do nothing in the programs that ship. The tests link their own copies.
+add_library(waybill_inert_faults OBJECT common/fault/inert.cc)
+target_link_libraries(waybill_inert_faults PRIVATE waybill_common)
+
+if(WAYBILL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "common/model/fields.h"
+
+namespace waybill {
+
+enum class Kind : uint8_t {
+  text,
+  boolean,
+  integer,
+  decimal,
+  real,
+  date,
+  time,
+  timestamp,
+  timestamp_tz,
+  uuid,
+};
+
+// The values that a column holds, in no target's terms.
+struct ValueType {
+  Kind kind = Kind::text;
+  uint32_t bits = 64;            // integer: 16, 32 or 64. real: 32 or 64.
+  uint32_t precision = 0;        // decimal: digits in all; 0 leaves precision and scale open.
+  int32_t scale = 0;             // decimal: digits after the mark.
+  uint32_t fraction_digits = 6;  // time and timestamps: digits of a second, at most 9.
+  uint32_t length = 0;           // text: characters; 0 is no limit.
+  WAYBILL_FIELDS(kind, bits, precision, scale, fraction_digits, length);
+};
+
+enum class DecimalMark : uint8_t { undecided, point, comma };
+enum class DateOrder : uint8_t { undecided, dmy, mdy };
+
+// How a source spells a column's values. A value that needs an undecided choice does not fit.
+struct Spelling {
+  DecimalMark decimal_mark = DecimalMark::undecided;
+  bool grouped_digits = false;
+  DateOrder date_order = DateOrder::undecided;
+  WAYBILL_FIELDS(decimal_mark, grouped_digits, date_order);
+};
+
+// All that is needed to read a column's values.
+struct ValueRule {
+  ValueType type;
+  Spelling spelling;
+  // Nobody declared the type, so a value fits only if inference would have chosen the type for it
+  // too: 00501 is then no integer, and `yes` no boolean.
+  bool inferred = false;
+  WAYBILL_FIELDS(type, spelling, inferred);
+};
+
+}  // namespace waybill

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace waybill {
+
+// Where one value lies in its row's text, free of quotes and escapes.
+struct Cell {
+  static constexpr uint32_t kNull = UINT32_MAX;
+
+  uint32_t offset = 0;
+  uint32_t size = kNull;
+
+  bool null() const { return size == kNull; }
+};
+
+// A view of one row. Whoever hands it out says how many cells it has and how long it lives.
+struct Row {
+  const char* text = nullptr;
+  const Cell* cells = nullptr;
+  uint32_t size = 0;  // Of the text, which holds every value and may hold other bytes between them.
+  uint64_t line = 0;  // Where the row starts in its source, from 1.
+
+  std::string_view value(Cell cell) const { return {text + cell.offset, cell.size}; }
+};
+
+}  // namespace waybill

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "common/model/value_rule.h"
+
+namespace waybill {
+
+// Why a value does not fit its column. Readers return one instead of throwing, allocate nothing
+// for an ordinary value, and never cut or round.
+enum class Misfit : uint8_t {
+  none,
+  spelling,        // Not a value of this kind.
+  range,           // Too large or too small.
+  too_precise,     // More digits after the mark than the type keeps.
+  too_long,        // More characters than the type keeps.
+  zone,            // Has a zone that the type would drop.
+  ambiguous_mark,  // Needs --decimal.
+  ambiguous_date,  // Needs --date-order.
+};
+
+// The end of the sentence "<value> ...", such as "is not a whole number". It names the flag that
+// settles the matter, where there is one.
+std::string explain(Misfit misfit, const ValueRule& rule);
+
+}  // namespace waybill

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "common/model/value_rule.h"
+#include "common/values/misfit.h"
+
+namespace waybill {
+
+// coefficient × 10^-scale, with the scale as written: 1.50 is 150 and 2, and 1e3 is 1 and -3.
+// Zero is never negative.
+struct Decimal {
+  static constexpr uint32_t kMaxSmallDigits = 18;
+
+  bool negative = false;
+  int32_t scale = 0;
+  bool small = true;         // The coefficient has at most kMaxSmallDigits digits.
+  uint64_t coefficient = 0;  // If small.
+  std::string digits;        // Otherwise; no leading zero. Reuse the Decimal to reuse this.
+};
+
+Misfit read_boolean(std::string_view text, const ValueRule& rule, bool& value);
+Misfit read_integer(std::string_view text, const ValueRule& rule, int64_t& value);
+
+// Checks the rule's precision and scale, if it has them, but leaves the scale as written.
+Misfit read_decimal(std::string_view text, const ValueRule& rule, Decimal& value);
+
+// The nearest double or, for 32 bits, the nearest float. Takes NaN and the infinities.
+Misfit read_real(std::string_view text, const ValueRule& rule, double& value);
+
+// True if `nearest`, the double closest to `value`, has the same number as its shortest form.
+bool fits_double(const Decimal& value, double& nearest);
+
+// Appends the digits with a point and no grouping, keeping the scale. An exponent is written only
+// where plain digits would be more than 40 bytes longer than the coefficient's.
+void append_decimal(const Decimal& value, std::string& out);
+
+}  // namespace waybill

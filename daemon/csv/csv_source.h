@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "common/model/input.h"
+#include "daemon/source/byte_stream.h"
+#include "daemon/source/row_source.h"
+
+namespace waybill {
+
+// Reads as far as the header. `name` is what messages call the source, already fit to print.
+std::unique_ptr<RowSource> open_csv(std::unique_ptr<ByteStream> bytes, std::string name,
+                                    const InputOptions& options, uint64_t max_row_bytes);
+
+}  // namespace waybill

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "common/model/input.h"
+#include "daemon/source/row_source.h"
+
+namespace waybill {
+
+// Finds, for each column, the narrowest type and the spelling that hold every value it is shown.
+// Each value seen then reads under its column's rule without a misfit.
+class Inference {
+ public:
+  Inference(const SourceHeading& heading, const InputOptions& options);
+  ~Inference();
+
+  void observe(std::span<const Row> rows);
+
+  // `whole` says that every row of the source has been observed.
+  std::vector<SourceColumn> columns(bool whole) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace waybill

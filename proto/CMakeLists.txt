@@ -1,0 +1,8 @@
+file(GLOB schemas CONFIGURE_DEPENDS *.capnp)
+set(CAPNPC_SRC_PREFIX ${PROJECT_SOURCE_DIR})
+set(CAPNPC_OUTPUT_DIR ${PROJECT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${CAPNPC_OUTPUT_DIR})
+capnp_generate_cpp(sources headers ${schemas})
+add_library(waybill_proto STATIC ${sources})
+target_include_directories(waybill_proto SYSTEM PUBLIC ${CAPNPC_OUTPUT_DIR})
+target_link_libraries(waybill_proto PUBLIC CapnProto::capnp)

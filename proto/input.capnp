@@ -1,0 +1,78 @@
+@0xd3a1f6c29b7e4a01;
+# Twins of common/model/value_rule.h and input.h.
+using Cxx = import "/capnp/c++.capnp";
+$Cxx.namespace("waybill::proto");
+
+enum Kind {
+  text @0;
+  boolean @1;
+  integer @2;
+  decimal @3;
+  real @4;
+  date @5;
+  time @6;
+  timestamp @7;
+  timestampTz @8;
+  uuid @9;
+}
+
+struct ValueType {
+  kind @0 :Kind;
+  bits @1 :UInt32;
+  precision @2 :UInt32;
+  scale @3 :Int32;
+  fractionDigits @4 :UInt32;
+  length @5 :UInt32;
+}
+
+enum DecimalMark { undecided @0; point @1; comma @2; }
+enum DateOrder { undecided @0; dmy @1; mdy @2; }
+
+struct Spelling {
+  decimalMark @0 :DecimalMark;
+  groupedDigits @1 :Bool;
+  dateOrder @2 :DateOrder;
+}
+
+struct ValueRule {
+  type @0 :ValueType;
+  spelling @1 :Spelling;
+  inferred @2 :Bool;
+}
+
+struct Setting {
+  name @0 :Text;
+  value @1 :Text;
+}
+
+struct InputOptions {
+  delimiter @0 :Text;
+  nullWords @1 :List(Text);
+  types @2 :List(Setting);
+  allText @3 :Bool;
+  keepNames @4 :Bool;
+}
+
+struct Guess {
+  subject @0 :Text;
+  choice @1 :Text;
+  flag @2 :Text;
+}
+
+struct SourceColumn {
+  header @0 :Text;
+  rule @1 :ValueRule;
+  hasValues @2 :Bool;
+  fitsDouble @3 :Bool;
+  reason @4 :Text;
+  hints @5 :List(Text);
+}
+
+struct SourceShape {
+  columns @0 :List(SourceColumn);
+  rowsSeen @1 :UInt64;
+  whole @2 :Bool;
+  positional @3 :Bool;
+  guesses @4 :List(Guess);
+  warnings @5 :List(Text);
+}
