@@ -61,10 +61,23 @@ waybill_library(common waybill_proto Boost::headers FastFloat::fast_float fmt::f
 target_compile_definitions(waybill_common PUBLIC WAYBILL_VERSION="${PROJECT_VERSION}")
 waybill_library(daemon waybill_common CLI11::CLI11 simdjson::simdjson spdlog::spdlog
                 tomlplusplus::tomlplusplus PkgConfig::libsystemd)
+waybill_library(worker waybill_common)
+waybill_library(cli waybill_common CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 # Fault points do nothing in the programs that ship. The tests link their own copies.
 add_library(waybill_inert_faults OBJECT common/fault/inert.cc)
 target_link_libraries(waybill_inert_faults PRIVATE waybill_common)
+
+function(waybill_program name folder)
+  add_library(${name}_main OBJECT ${folder}/main.cc)
+  target_link_libraries(${name}_main PUBLIC waybill_${folder})
+  add_executable(${name})
+  target_link_libraries(${name} PRIVATE ${name}_main waybill_inert_faults)
+endfunction()
+
+waybill_program(waybill cli)
+waybill_program(waybilld daemon)
+waybill_program(waybill-worker worker)
 
 if(WAYBILL_TESTS)
   enable_testing()

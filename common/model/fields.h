@@ -9,3 +9,7 @@
   auto fields() { return std::tie(__VA_ARGS__); }       \
   auto fields() const { return std::tie(__VA_ARGS__); } \
   static constexpr std::string_view kFieldNames = #__VA_ARGS__
+
+#define WAYBILL_NO_FIELDS                     \
+  static std::tuple<> fields() { return {}; } \
+  static constexpr std::string_view kFieldNames {}

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "common/digest/digest.h"
+#include "common/model/fields.h"
+
+namespace waybill {
+
+// Proof that a chunk is in the stage. It commits with the chunk's rows.
+struct Receipt {
+  uint64_t ordinal = 0;  // From 0.
+  uint64_t source_rows = 0;
+  Hash source_hash;  // Of the frame.
+  Digest digest;
+  uint64_t rejected_rows = 0;
+  WAYBILL_FIELDS(ordinal, source_rows, source_hash, digest, rejected_rows);
+
+  bool operator==(const Receipt&) const = default;
+};
+
+// The sum of some receipts. A stage is complete when its totals are those of the whole source.
+struct Totals {
+  uint64_t chunks = 0;
+  Hash source_hash;
+  Digest digest;
+  uint64_t rejected_rows = 0;
+  WAYBILL_FIELDS(chunks, source_hash, digest, rejected_rows);
+
+  Totals& operator+=(const Receipt& receipt) {
+    ++chunks;
+    source_hash += receipt.source_hash;
+    digest += receipt.digest;
+    rejected_rows += receipt.rejected_rows;
+    return *this;
+  }
+  bool operator==(const Totals&) const = default;
+};
+
+inline Totals total(const std::vector<Receipt>& receipts) {
+  Totals totals;
+  for (const Receipt& receipt : receipts) totals += receipt;
+  return totals;
+}
+
+// The receipt of the publishing transaction.
+struct Publication {
+  Totals totals;
+  bool created = false;
+  uint64_t rows_inserted = 0;  // By the target's count.
+  std::vector<std::string> warnings;
+  WAYBILL_FIELDS(totals, created, rows_inserted, warnings);
+};
+
+// A stage that a sweep came across.
+struct SweptStage {
+  std::string name;
+  std::string job;
+  std::string table;
+  uint64_t silent_ms = 0;
+  bool live = false;     // An importer holds it.
+  bool removed = false;  // Or would be, in a dry run.
+  WAYBILL_FIELDS(name, job, table, silent_ms, live, removed);
+};
+
+}  // namespace waybill

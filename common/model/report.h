@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/error/error.h"
+#include "common/model/fields.h"
+
+namespace waybill {
+
+enum class JobState : uint8_t { running, succeeded, failed, cancelled };
+
+// What users are told of a job.
+struct Report {
+  std::string job;
+  JobState state = JobState::running;
+  // While running: queued, planning, loading, auditing, publishing, cleaning, paused or parked.
+  std::string phase;
+  std::string waiting_on;
+  std::string source;
+  std::string target;
+  std::string table;
+  std::string mode;
+  uint32_t user = 0;
+  uint64_t rows = 0;  // Of accepted receipts.
+  uint64_t rejected_rows = 0;
+  uint64_t skipped_lines = 0;
+  uint64_t chunks = 0;
+  uint64_t chunks_reused = 0;
+  uint64_t rows_inserted = 0;
+  uint64_t bytes_read = 0;
+  uint64_t bytes_total = 0;  // 0 if unknown.
+  uint32_t slots_used = 0;
+  uint32_t slots = 0;
+  bool created = false;
+  std::string digest;
+  int64_t started_ms = 0;  // From 1970, in UTC.
+  double seconds = 0;
+  std::vector<std::string> warnings;
+  std::optional<Failure> error;  // While running, set only if the job is parked.
+  WAYBILL_FIELDS(job, state, phase, waiting_on, source, target, table, mode, user, rows,
+                 rejected_rows, skipped_lines, chunks, chunks_reused, rows_inserted, bytes_read,
+                 bytes_total, slots_used, slots, created, digest, started_ms, seconds, warnings,
+                 error);
+};
+
+}  // namespace waybill

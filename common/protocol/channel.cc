@@ -1,0 +1,143 @@
+#include "common/protocol/channel.h"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cerrno>
+#include <cstring>
+
+#include "common/error/error.h"
+
+namespace waybill {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+struct Header {
+  std::array<char, 2> magic{'W', 'B'};
+  uint16_t version = kProtocolVersion;
+  uint32_t length = 0;
+};
+static_assert(sizeof(Header) == kHeaderBytes);
+
+// A message of one buffer, with room for one descriptor.
+struct SocketMessage {
+  SocketMessage(const char* data, size_t size) : part{const_cast<char*>(data), size} {
+    header.msg_iov = &part;
+    header.msg_iovlen = 1;
+    header.msg_control = control.data();
+    header.msg_controllen = control.size();
+  }
+
+  iovec part;
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr header{};
+};
+
+// Keeps the last descriptor that came, and closes any other.
+void take_descriptors(msghdr& message, Descriptor& kept) {
+  const cmsghdr* control = CMSG_FIRSTHDR(&message);
+  if (control == nullptr || control->cmsg_type != SCM_RIGHTS) return;
+  for (size_t at = 0; CMSG_LEN(at + sizeof(int)) <= control->cmsg_len; at += sizeof(int)) {
+    int number = -1;
+    std::memcpy(&number, CMSG_DATA(control) + at, sizeof number);
+    kept = Descriptor(number);
+  }
+}
+
+void await(int socket, short events) {
+  pollfd wanted{socket, events, 0};
+  if (poll(&wanted, 1, -1) < 0 && errno != EINTR) throw_errno("wait for a socket");
+}
+
+}  // namespace
+
+std::string with_header(std::string_view body) {
+  const Header header{.length = static_cast<uint32_t>(body.size())};
+  std::string bytes(reinterpret_cast<const char*>(&header), sizeof header);
+  return bytes.append(body);
+}
+
+std::optional<size_t> send_some(int socket, std::string_view bytes, int descriptor) {
+  SocketMessage message(bytes.data(), bytes.size());
+  if (descriptor < 0) {
+    message.header.msg_controllen = 0;
+  } else {
+    auto* control = reinterpret_cast<cmsghdr*>(message.control.data());
+    control->cmsg_level = SOL_SOCKET;
+    control->cmsg_type = SCM_RIGHTS;
+    control->cmsg_len = CMSG_LEN(sizeof descriptor);
+    std::memcpy(CMSG_DATA(control), &descriptor, sizeof descriptor);
+  }
+  const ssize_t sent = sendmsg(socket, &message.header, MSG_NOSIGNAL | MSG_DONTWAIT);
+  if (sent >= 0) return sent;
+  if (errno == EAGAIN || errno == EINTR) return 0;
+  return std::nullopt;
+}
+
+size_t Inbox::expected() const {
+  if (bytes_.size() < kHeaderBytes) return kHeaderBytes;
+  Header header;
+  std::memcpy(static_cast<void*>(&header), bytes_.data(), sizeof header);
+  if (header.magic != Header{}.magic) {
+    throw Error(codes::protocol_error, "the peer does not speak Waybill's protocol.");
+  }
+  if (header.version != kProtocolVersion) {
+    throw Error(codes::protocol_error,
+                fmt::format("protocol version {} met version {}. Use a waybill and a waybilld of "
+                            "the same release.",
+                            header.version, kProtocolVersion));
+  }
+  if (header.length > max_body_bytes_) {
+    throw Error(codes::protocol_error, fmt::format("a message of {} bytes passes the limit of {}.",
+                                                   header.length, max_body_bytes_));
+  }
+  return kHeaderBytes + header.length;
+}
+
+std::optional<Parcel> Inbox::receive(int socket) {
+  // Memory grows with the bytes that came, not with the length that the header claims.
+  constexpr size_t kStep = size_t{64} << 10;
+  while (bytes_.size() < expected()) {
+    const size_t had = bytes_.size();
+    const size_t wanted = std::min(expected() - had, kStep);
+    bytes_.resize(had + wanted);
+    SocketMessage message(bytes_.data() + had, wanted);
+    const ssize_t got = recvmsg(socket, &message.header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    if (got <= 0) {
+      closed_ = got == 0 || (errno != EAGAIN && errno != EINTR);
+      bytes_.resize(had);
+      return std::nullopt;
+    }
+    take_descriptors(message.header, descriptor_);
+    bytes_.resize(had + got);
+  }
+  Parcel parcel{bytes_.substr(kHeaderBytes), std::move(descriptor_)};
+  bytes_.clear();
+  return parcel;
+}
+
+bool Channel::send_bytes(std::string_view bytes, int descriptor) {
+  while (true) {
+    const std::optional<size_t> sent = send_some(socket(), bytes, descriptor);
+    if (!sent) return false;
+    if (*sent > 0) descriptor = -1;
+    bytes.remove_prefix(*sent);
+    if (bytes.empty()) return true;
+    await(socket(), POLLOUT);
+  }
+}
+
+std::optional<Parcel> Channel::receive() {
+  while (true) {
+    std::optional<Parcel> parcel = inbox_.receive(socket());
+    if (parcel || inbox_.closed()) return parcel;
+    await(socket(), POLLIN);
+  }
+}
+
+}  // namespace waybill

@@ -1,0 +1,167 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "common/error/error.h"
+#include "common/model/limits.h"
+#include "common/model/plan.h"
+#include "common/model/receipt.h"
+#include "common/model/report.h"
+#include "common/model/request.h"
+
+// What a client and the daemon say to each other. A connection carries one command. Any request
+// may be answered with a Failure, which ends the command.
+namespace waybill {
+
+// Starts or joins a job. The source, opened by the client, comes with it as a descriptor.
+//
+// The daemon sends a Report at once and, unless detached, more as the job goes on, until one is no
+// longer `running` or has an error (the job is parked). Meanwhile it may send AskConfirmation, and
+// the client may send Confirm, or Steer to cancel.
+//
+// A client that has printed a last report sends Acknowledge, waits for Accepted, and sends Farewell
+// as its very last act. Without both, the daemon holds that nobody saw the result, and the same
+// load run again joins this job instead of loading twice.
+struct Submit {
+  LoadRequest request;
+  Secrets secrets;
+  bool detach = false;
+  std::string rejoin;  // The job that this client was waiting for when it lost the daemon.
+  WAYBILL_FIELDS(request, secrets, detach, rejoin);
+};
+
+// The stream has ended. Is the client still there, and not interrupted?
+struct AskConfirmation {
+  WAYBILL_NO_FIELDS;
+};
+struct Confirm {
+  WAYBILL_NO_FIELDS;
+};
+struct Acknowledge {
+  WAYBILL_NO_FIELDS;
+};
+struct Farewell {
+  WAYBILL_NO_FIELDS;
+};
+struct Accepted {
+  WAYBILL_NO_FIELDS;
+};
+
+// Comes with a descriptor, as Submit does. -> Planned
+struct AskPlan {
+  LoadRequest request;
+  Secrets secrets;
+  WAYBILL_FIELDS(request, secrets);
+};
+
+struct Planned {
+  Plan plan;
+  Limits limits;
+  uint64_t rows_seen = 0;
+  bool whole = false;  // The types hold for the whole source, not just for a sample.
+  WAYBILL_FIELDS(plan, limits, rows_seen, whole);
+};
+
+// -> JobList, newest first
+struct AskJobs {
+  WAYBILL_NO_FIELDS;
+};
+
+struct JobList {
+  std::vector<Report> jobs;
+  WAYBILL_FIELDS(jobs);
+};
+
+// -> Report and, with `watch`, more of them as for Submit; for no job, Overview
+struct AskStatus {
+  std::string job;
+  bool watch = false;
+  WAYBILL_FIELDS(job, watch);
+};
+
+struct WorkerStatus {
+  int32_t pid = 0;
+  std::string role;
+  std::string job;
+  std::string task;  // Empty when idle.
+  WAYBILL_FIELDS(pid, role, job, task);
+};
+
+struct Overview {
+  int32_t pid = 0;
+  std::string version;
+  uint64_t max_jobs = 0;
+  std::vector<WorkerStatus> workers;
+  std::vector<Report> jobs;  // The unfinished ones.
+  WAYBILL_FIELDS(pid, version, max_jobs, workers, jobs);
+};
+
+// -> ReceiptList, by ordinal
+struct AskReceipts {
+  std::string job;
+  WAYBILL_FIELDS(job);
+};
+
+struct ReceiptEntry {
+  uint64_t batch = 0;
+  uint64_t ordinal = 0;
+  uint64_t rows = 0;
+  uint64_t rejected_rows = 0;
+  uint64_t attempts = 0;
+  std::string digest;
+  std::string source_hash;
+  WAYBILL_FIELDS(batch, ordinal, rows, rejected_rows, attempts, digest, source_hash);
+};
+
+struct ReceiptList {
+  std::vector<ReceiptEntry> receipts;
+  WAYBILL_FIELDS(receipts);
+};
+
+enum class Action : uint8_t { cancel, pause, resume };
+
+// -> Report; for cancel, once the job has ended. Resuming no job resumes all that are paused or
+// parked -> JobList. Sent during a Submit, it cancels that job and has no answer of its own.
+struct Steer {
+  Action action = Action::cancel;
+  std::string job;
+  WAYBILL_FIELDS(action, job);
+};
+
+// -> Accepted; the connection then stays open until the daemon has exited
+struct Shutdown {
+  WAYBILL_NO_FIELDS;
+};
+
+// -> Cleaned
+struct Clean {
+  TargetSpec target;
+  Secrets secrets;
+  std::string older_than;  // As typed; empty for the daemon's stage_expiry.
+  bool dry_run = false;
+  WAYBILL_FIELDS(target, secrets, older_than, dry_run);
+};
+
+struct Cleaned {
+  std::vector<SweptStage> stages;
+  WAYBILL_FIELDS(stages);
+};
+
+struct ClientMessage {
+  std::variant<Submit, Confirm, Acknowledge, Farewell, AskPlan, AskJobs, AskStatus, AskReceipts,
+               Steer, Shutdown, Clean>
+      body;
+  WAYBILL_FIELDS(body);
+};
+
+struct DaemonMessage {
+  std::variant<Failure, Report, AskConfirmation, Accepted, Planned, JobList, Overview, ReceiptList,
+               Cleaned>
+      body;
+  WAYBILL_FIELDS(body);
+};
+
+}  // namespace waybill

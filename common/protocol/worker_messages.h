@@ -1,0 +1,182 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "common/error/error.h"
+#include "common/model/limits.h"
+#include "common/model/plan.h"
+#include "common/model/receipt.h"
+#include "common/model/request.h"
+
+// What the daemon and its workers say to each other. A worker takes one task at a time and gives
+// one reply. Any task may be sent again, since its reply may have been lost.
+namespace waybill {
+
+inline constexpr int kWorkerSocket = 3;
+
+// The one task of an encoder. The frame's shared memory comes with it, as a descriptor.
+struct EncodeTask {
+  Encoding encoding;
+  uint64_t ordinal = 0;
+  uint32_t rows = 0;
+  uint64_t frame_bytes = 0;
+  uint64_t reservation = 0;
+  std::string path;  // Of the chunk file, which must not exist yet.
+  WAYBILL_FIELDS(encoding, ordinal, rows, frame_bytes, reservation, path);
+};
+
+struct SealedChunk {
+  std::string path;
+  uint64_t size = 0;
+  Hash file_hash;
+  Receipt receipt;  // To be written with the rows.
+  WAYBILL_FIELDS(path, size, file_hash, receipt);
+};
+
+// The job that an importer serves.
+struct Assignment {
+  std::string journal;  // Its UUID.
+  std::string job;
+  uint64_t batch = 0;
+  LoadRequest request;
+  Secrets secrets;
+  Limits limits;
+  std::optional<Plan> plan;  // There from OpenStage on.
+  WAYBILL_FIELDS(journal, job, batch, request, secrets, limits, plan);
+};
+
+// Connects, and refuses what can be refused before the source is read. Changes nothing. -> Done
+struct Probe {
+  WAYBILL_NO_FIELDS;
+};
+
+// Changes nothing. -> Plan
+struct MakePlan {
+  SourceShape shape;
+  bool can_restart = false;  // The source can be read again, so inferred types may be provisional.
+  uint32_t generation = 0;
+  WAYBILL_FIELDS(shape, can_restart, generation);
+};
+
+// Raises the fence and finds the batch published, or its stage sound, or else makes an empty
+// stage. A stage is sound if it is the very one that was made for this generation of the plan and
+// holds as many rows as its receipts say. -> StageState
+struct OpenStage {
+  bool reset = false;  // Make an empty stage even if there is a sound one.
+  WAYBILL_FIELDS(reset);
+};
+
+struct StageState {
+  uint64_t fence = 0;
+  std::vector<Receipt> receipts;
+  std::optional<Publication> published;
+  WAYBILL_FIELDS(fence, receipts, published);
+};
+
+// Fails with `chunk_damaged`, or with `stage_lost` if the fence has moved or the stage is not the
+// one that was opened. -> Imported
+struct Import {
+  uint64_t fence = 0;
+  SealedChunk chunk;
+  WAYBILL_FIELDS(fence, chunk);
+};
+
+struct Imported {
+  Receipt receipt;           // As the target holds it, perhaps from an earlier attempt.
+  uint64_t stage_bytes = 0;  // Measured only if there is a threshold.
+  WAYBILL_FIELDS(receipt, stage_bytes);
+};
+
+// Fails with `stage_lost` unless the stage's receipts have these totals. -> Ranges
+struct Survey {
+  uint64_t fence = 0;
+  Totals totals;
+  WAYBILL_FIELDS(fence, totals);
+};
+
+// Half-open, in the target's physical units.
+struct Range {
+  int64_t begin = 0;
+  int64_t end = 0;
+  WAYBILL_FIELDS(begin, end);
+};
+
+// Disjoint, and together the whole stage. At least one.
+struct Ranges {
+  std::vector<Range> ranges;
+  WAYBILL_FIELDS(ranges);
+};
+
+// Reads back the stage's rows in a range. -> Digest
+struct Audit {
+  uint64_t fence = 0;
+  Range range;
+  WAYBILL_FIELDS(fence, range);
+};
+
+// Publishes and removes the stage, or finds that this has been done. Fails with `stage_lost` if the
+// receipts lack these totals. A stage with another count of rows is `stage_lost` too if it has been
+// audited, and `digest_mismatch` if this count is its only audit. -> Publication
+struct Publish {
+  uint64_t fence = 0;
+  Totals totals;
+  WAYBILL_FIELDS(fence, totals);
+};
+
+// Ends the batch for good: waits out or ends its old transactions, and removes what is left of its
+// stage. -> StageState, of which only `published` counts
+struct Settle {
+  WAYBILL_NO_FIELDS;
+};
+
+// Fences and removes abandoned stages, never a live one nor the assigned job's. Needs no plan.
+// -> Swept
+struct Sweep {
+  uint64_t older_than = 0;              // Milliseconds of silence.
+  std::vector<std::string> ended_jobs;  // This journal's; their stages go at any age.
+  bool dry_run = false;
+  WAYBILL_FIELDS(older_than, ended_jobs, dry_run);
+};
+
+struct Swept {
+  std::vector<SweptStage> stages;
+  WAYBILL_FIELDS(stages);
+};
+
+using ImporterStep =
+    std::variant<Probe, MakePlan, OpenStage, Import, Survey, Audit, Publish, Settle, Sweep>;
+
+struct ImporterTask {
+  std::optional<Assignment> assignment;  // Sent with the first task, and when the plan changes.
+  ImporterStep body;
+  WAYBILL_FIELDS(assignment, body);
+};
+
+struct Done {
+  WAYBILL_NO_FIELDS;
+};
+
+// No reply, but a sign of life during a task: sent every kBeatMs unless the worker is stuck.
+struct Beat {
+  WAYBILL_NO_FIELDS;
+};
+inline constexpr int kBeatMs = 250;
+
+// A value does not fit a provisional column. The failure is for a load that cannot start over.
+struct Outgrown {
+  Failure failure;
+  WAYBILL_FIELDS(failure);
+};
+
+struct WorkerReply {
+  std::variant<Failure, Beat, Done, SealedChunk, Outgrown, Plan, StageState, Imported, Ranges,
+               Digest, Publication, Swept>
+      body;
+  WAYBILL_FIELDS(body);
+};
+
+}  // namespace waybill

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/protocol/worker_messages.h"
+
+// The part of planning that is the same for every target: names, matching and --type.
+namespace waybill {
+
+// A column type in a target's terms.
+struct TargetType {
+  std::string declared;
+  ValueType value;
+  uint32_t storage = 0;
+  SizeRule size;
+  std::string stage_type;
+  std::string cast;
+};
+
+struct TableColumn {
+  std::string name;
+  TargetType type;
+  bool not_null = false;
+  bool has_default = false;  // The target has a value to give when the source has none.
+  bool generated = false;    // The target takes no value for it.
+};
+
+struct TypeSystem {
+  size_t max_name_bytes = 0;
+  size_t max_columns = 0;
+  std::function<TargetType(const SourceColumn&)> inferred;
+  // For the TYPE of --type. Throws `bad_usage` if there is no such type.
+  std::function<TargetType(const std::string&)> named;
+};
+
+// Refuses a table that exists in `create`, or is missing under --no-create.
+void check_table(const LoadRequest& request, const std::string& display, bool exists);
+
+// A plan with its generation, display, creates, encoding, routes, guesses and warnings. `table` is
+// the existing table's columns, if there is one. Columns are in the table's order.
+Plan plan_columns(const LoadRequest& request, const MakePlan& task, const std::string& display,
+                  const std::optional<std::vector<TableColumn>>& table, const TypeSystem& types);
+
+// An identifier in double quotes.
+std::string quote_name(std::string_view name);
+
+// The plan's column names, quoted, between commas.
+std::string column_list(const Plan& plan);
+
+// The value of one of the plan's notes, or nothing.
+std::string note(const Plan& plan, std::string_view name);
+
+}  // namespace waybill
