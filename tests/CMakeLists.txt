@@ -1,11 +1,52 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+execute_process(COMMAND pg_config --bindir OUTPUT_VARIABLE postgres_bin
+                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+# Optimising the tests would double the time that they take to build, and save none.
+add_compile_options(-O0)
+
+# The three programs again, in tests/bin, with their fault points armed.
+add_library(fault_board STATIC faults/board.cc)
+target_include_directories(fault_board PUBLIC ${PROJECT_SOURCE_DIR})
+add_library(armed_faults OBJECT faults/armed.cc faults/file_seam.cc)
+target_link_libraries(armed_faults PUBLIC fault_board)
+add_custom_target(test_programs)
+foreach(name waybill waybilld waybill-worker)
+  add_executable(armed_${name})
+  target_link_libraries(armed_${name} PRIVATE ${name}_main armed_faults waybill_worker)
+  set_target_properties(armed_${name} PROPERTIES OUTPUT_NAME ${name}
+                        RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
+  add_dependencies(test_programs armed_${name} ${name})
+endforeach()
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
+add_library(test_support STATIC ${support_sources})
+target_link_libraries(test_support PUBLIC fault_board fmt::fmt GTest::gtest
+                      nlohmann_json::nlohmann_json PkgConfig::libpq SQLite::SQLite3)
+target_compile_definitions(test_support PUBLIC
+                           WAYBILL_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                           WAYBILL_BIN_DIR="${PROJECT_BINARY_DIR}/bin"
+                           WAYBILL_TEST_DIR="${CMAKE_CURRENT_BINARY_DIR}"
+                           WAYBILL_POSTGRES_BIN="${postgres_bin}")
+
+function(waybill_tests name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE test_support waybill_inert_faults GTest::gmock_main)
+  target_precompile_headers(${name} PRIVATE <gmock/gmock.h>)
+endfunction()
 
 # Tests of the libraries, in folders that mirror theirs.
-file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS common/*.cc daemon/*.cc worker/*.cc cli/*.cc)
-add_executable(unit_tests ${unit_sources})
-target_compile_options(unit_tests PRIVATE -O0)
-target_link_libraries(unit_tests PRIVATE waybill_cli waybill_daemon waybill_worker
-                      waybill_inert_faults GTest::gmock_main)
-gtest_discover_tests(unit_tests PROPERTIES LABELS quick)
+waybill_tests(unit_tests common/*.cc daemon/*.cc worker/*.cc cli/*.cc)
+target_link_libraries(unit_tests PRIVATE waybill_cli waybill_daemon waybill_worker)
+gtest_discover_tests(unit_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
+                     PROPERTIES LABELS quick TIMEOUT 600)
+
+# Tests that run the real programs or a real server.
+waybill_tests(system_tests system/*.cc)
+target_link_libraries(system_tests PRIVATE waybill_worker)
+target_precompile_headers(system_tests PRIVATE <nlohmann/json.hpp>)
+add_dependencies(system_tests test_programs)
+gtest_discover_tests(system_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
