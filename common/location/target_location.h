@@ -15,4 +15,10 @@ struct TargetLocation {
 // `bad_target`, whose message never holds a password.
 TargetLocation locate_target(const std::string& text);
 
+// Whether `text` is written as a target is. It may still be a bad one.
+bool looks_like_target(const std::string& text);
+
+// `text` with a star for each byte that may belong to a password, even in a malformed URL.
+std::string hide_passwords(std::string text);
+
 }  // namespace waybill

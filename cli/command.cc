@@ -1,0 +1,24 @@
+#include "cli/command.h"
+
+#include <fmt/core.h>
+
+#include "common/location/target_location.h"
+#include "common/text/printable.h"
+
+namespace waybill {
+
+void expect_operands(const Operands& operands, size_t least, size_t most, std::string_view usage) {
+  if (operands.size() < least) {
+    throw Error(codes::bad_usage, fmt::format("an argument is missing. Write: waybill {}", usage));
+  }
+  if (operands.size() > most) {
+    throw Error(codes::bad_usage, fmt::format("{} is one argument too many. Write: waybill {}",
+                                              quote(hide_passwords(operands[most])), usage));
+  }
+}
+
+Flag switch_flag(std::string name, std::string help, bool& value) {
+  return {std::move(name), "", std::move(help), [&value](const std::string&) { value = true; }};
+}
+
+}  // namespace waybill

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "cli/console.h"
+#include "cli/flag.h"
+
+namespace waybill {
+
+// The arguments of a command that are not flags.
+using Operands = std::vector<std::string>;
+
+struct FlagGroup {
+  std::string title;
+  std::vector<Flag> flags;
+};
+
+struct Command {
+  std::string name;
+  std::string operands;  // As help shows them.
+  std::string summary;
+  std::string details;
+  std::vector<std::string> examples;
+  std::vector<FlagGroup> groups;
+  // Returns the exit status. It keeps alive whatever the flags write to.
+  std::function<int(const Operands&)> run;
+  // Its result is a job's report, even if it fails before there is a job.
+  bool always_reports = false;
+};
+
+// Each prints to `console`, which must outlive it.
+Command load_command(Console& console);
+Command plan_command(Console& console);
+std::vector<Command> job_commands(Console& console);
+Command shutdown_command(Console& console);
+Command clean_command(Console& console);
+
+// Throws `bad_usage` unless there are from `least` to `most` operands. `usage` shows the right way.
+void expect_operands(const Operands& operands, size_t least, size_t most, std::string_view usage);
+
+// A switch that sets `value`.
+Flag switch_flag(std::string name, std::string help, bool& value);
+
+}  // namespace waybill

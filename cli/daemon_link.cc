@@ -1,0 +1,123 @@
+#include "cli/daemon_link.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+
+#include <cerrno>
+#include <chrono>
+#include <cstdlib>
+#include <thread>
+
+#include "cli/daemon_start.h"
+#include "common/os/state_directory.h"
+#include "common/text/printable.h"
+
+namespace waybill {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr int kMostAsks = 5;
+constexpr int kMostFailedStarts = 3;
+// How long another command may take to start the daemon, or an old daemon to leave.
+constexpr auto kStartPatience = 30s;
+
+}  // namespace
+
+std::optional<DaemonMessage> receive_from_daemon(Channel& channel) {
+  const std::optional<Parcel> parcel = channel.receive();
+  if (!parcel) return std::nullopt;
+  auto message = from_wire<DaemonMessage>(parcel->body);
+  if (const auto* failure = std::get_if<Failure>(&message.body)) throw Error(*failure);
+  return message;
+}
+
+DaemonLink::DaemonLink() {
+  if (const char* named = std::getenv("WAYBILL_SOCKET"); named != nullptr && *named != '\0') {
+    socket_ = std::filesystem::absolute(named);
+  } else {
+    state_directory_ = state_directory();
+    socket_ = state_directory_ / kSocketName;
+  }
+}
+
+std::optional<Channel> DaemonLink::try_connect() const {
+  const SocketAddress place(socket_);
+  Descriptor socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  if (!socket) throw_errno("make a socket");
+  const auto* address = reinterpret_cast<const sockaddr*>(&place.address);
+  if (::connect(socket.get(), address, sizeof place.address) == 0)
+    return Channel(std::move(socket));
+  const int number = errno;
+  if (number == ENOENT || number == ECONNREFUSED || number == ECONNRESET) return std::nullopt;
+  throw Error(number == EACCES ? codes::permission_denied : codes::io_error,
+              fmt::format("cannot connect to the daemon at {}: {}. {}", printable(socket_.native()),
+                          errno_text(number),
+                          own() ? "Set WAYBILL_STATE_DIR to a folder of your own."
+                                : "Join the daemon's group, or unset WAYBILL_SOCKET to use a "
+                                  "daemon of your own."));
+}
+
+Channel DaemonLink::connect() const {
+  if (std::optional<Channel> channel = try_connect()) return std::move(*channel);
+  if (own()) return connect_to_own();
+  throw Error(codes::daemon_unreachable,
+              fmt::format("no daemon listens at {}. Start that service, or unset WAYBILL_SOCKET to "
+                          "use a daemon of your own.",
+                          printable(socket_.native())));
+}
+
+Channel DaemonLink::connect_to_own() const {
+  make_state_directory(state_directory_);
+  const std::filesystem::path lock_path = state_directory_ / "start.lock";
+  const Descriptor lock(open(lock_path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600));
+  if (!lock) throw_errno(fmt::format("open {}", printable(lock_path.native())));
+
+  int failed_starts = 0;
+  for (const auto deadline = Clock::now() + kStartPatience; Clock::now() < deadline;) {
+    const bool locked = flock(lock.get(), LOCK_EX | LOCK_NB) == 0;
+    if (!locked && errno != EWOULDBLOCK) {
+      throw_errno(fmt::format("lock {}", printable(lock_path.native())));
+    }
+    if (std::optional<Channel> channel = try_connect()) return std::move(*channel);
+    if (locked) {
+      const std::optional<Failure> failure = start_daemon(state_directory_);
+      if (!failure) {
+        if (std::optional<Channel> channel = try_connect()) return std::move(*channel);
+      } else if (!failure->is(codes::daemon_running) &&
+                 (!failure->transient() || ++failed_starts == kMostFailedStarts)) {
+        throw Error(*failure);
+      }
+    }
+    std::this_thread::sleep_for(locked ? 100ms : 5ms);
+  }
+  throw Error(codes::daemon_unreachable,
+              fmt::format("another process holds {0}, but nothing answers on its socket. End the "
+                          "process that {0}/{1} names, and try again.",
+                          printable(state_directory_.native()), kPidName));
+}
+
+DaemonMessage DaemonLink::ask(const ClientMessage& request, int descriptor) const {
+  for (int tries = 1; tries <= kMostAsks; ++tries) {
+    Channel channel = connect();
+    // If this fails, the daemon's reason for closing may still be there to read.
+    channel.send(request, descriptor);
+    if (std::optional<DaemonMessage> answer = receive_from_daemon(channel)) {
+      return std::move(*answer);
+    }
+    std::this_thread::sleep_for(tries * 20ms);
+  }
+  throw lost();
+}
+
+Error DaemonLink::lost() const {
+  return {codes::daemon_unreachable,
+          fmt::format("lost the daemon at {}. See {}, then run the command again.",
+                      printable(socket_.native()),
+                      own() ? printable((state_directory_ / kLogName).native()) : "its log")};
+}
+
+}  // namespace waybill

@@ -1,0 +1,79 @@
+#include "cli/interrupts.h"
+
+#include <poll.h>
+#include <sys/signalfd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+
+#include "cli/console.h"
+#include "cli/outcome.h"
+#include "common/error/error.h"
+
+namespace waybill {
+namespace {
+
+// A signal handler can reach nothing but globals.
+std::string last_output;
+std::string last_error;
+
+void exit_as_cancelled(int /*signal*/) {
+  write_output_stream(last_output);
+  write_error_stream(last_error);
+  _exit(kCancelledStatus);
+}
+
+sigset_t interrupt_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  struct sigaction hangup{};
+  sigaction(SIGHUP, nullptr, &hangup);
+  if (hangup.sa_handler != SIG_IGN) sigaddset(&signals, SIGHUP);
+  return signals;
+}
+
+}  // namespace
+
+void exit_on_interrupt(std::string output, std::string error) {
+  last_output = std::move(output);
+  last_error = std::move(error);
+  struct sigaction action{};
+  action.sa_handler = exit_as_cancelled;
+  action.sa_mask = interrupt_signals();
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    if (sigismember(&action.sa_mask, number) == 1) sigaction(number, &action, nullptr);
+  }
+}
+
+Interrupts::Interrupts() {
+  const sigset_t signals = interrupt_signals();
+  sigprocmask(SIG_BLOCK, &signals, nullptr);
+  signals_ = Descriptor(signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC));
+  if (!signals_) throw_errno("listen for signals");
+}
+
+bool Interrupts::came() {
+  signalfd_siginfo signal{};
+  while (read(signals_.get(), &signal, sizeof signal) > 0) came_ = true;
+  return came_;
+}
+
+bool Interrupts::await(int socket) {
+  std::array<pollfd, 2> wanted{{{socket, POLLIN, 0}, {signals_.get(), POLLIN, 0}}};
+  if (poll(wanted.data(), wanted.size(), -1) < 0 && errno != EINTR) {
+    throw_errno("wait for the daemon");
+  }
+  came();
+  return wanted[0].revents != 0;
+}
+
+void Interrupts::sleep(std::chrono::milliseconds time) {
+  pollfd wanted{signals_.get(), POLLIN, 0};
+  poll(&wanted, 1, static_cast<int>(time.count()));
+  came();
+}
+
+}  // namespace waybill

@@ -1,0 +1,163 @@
+#include "cli/json_output.h"
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "cli/bounds.h"
+#include "cli/wording.h"
+
+namespace waybill {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// A file's name or a header need not be UTF-8, but JSON must.
+std::string line_of(const Json& value) {
+  return value.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json describe(const Failure& failure) {
+  return {{"code", failure.code}, {"message", failure.message}, {"retryable", failure.transient()}};
+}
+
+Json describe(const Report& report) {
+  const bool running = report.state == JobState::running;
+  Json object{
+      {"job", text_or_null(report.job)},
+      {"state", name_of(report.state)},
+      {"phase", running ? text_or_null(report.phase) : Json()},
+      {"waiting_on", running ? text_or_null(report.waiting_on) : Json()},
+      {"source", text_or_null(report.source)},
+      {"target", text_or_null(report.target)},
+      {"table", text_or_null(report.table)},
+      {"mode", text_or_null(report.mode)},
+      {"rows", report.rows},
+      {"rows_inserted", report.rows_inserted},
+      {"rejected_rows", report.rejected_rows},
+      {"skipped_lines", report.skipped_lines},
+      {"chunks", report.chunks},
+      {"chunks_reused", report.chunks_reused},
+      {"bytes_read", report.bytes_read},
+      {"bytes_total", report.bytes_total == 0 ? Json() : Json(report.bytes_total)},
+      {"slots_used", report.slots_used},
+      {"slots", report.slots},
+      {"created", report.created},
+      {"digest", text_or_null(report.digest)},
+      {"started", report.started_ms == 0 ? Json() : Json(spell_time(report.started_ms))},
+      {"seconds", std::round(report.seconds * 1000) / 1000},
+      {"warnings", report.warnings},
+  };
+  if (report.error) object["error"] = describe(*report.error);
+  return object;
+}
+
+Json describe(const WorkerStatus& worker) {
+  return {{"pid", worker.pid},
+          {"role", worker.role},
+          {"job", text_or_null(worker.job)},
+          {"task", text_or_null(worker.task)}};
+}
+
+Json describe(const ReceiptEntry& receipt) {
+  return {{"batch", receipt.batch},
+          {"ordinal", receipt.ordinal},
+          {"rows", receipt.rows},
+          {"rejected_rows", receipt.rejected_rows},
+          {"attempts", receipt.attempts},
+          {"digest", text_or_null(receipt.digest)},
+          {"source_hash", receipt.source_hash}};
+}
+
+Json describe(const Guess& guess) {
+  return {{"subject", guess.subject}, {"choice", guess.choice}, {"flag", text_or_null(guess.flag)}};
+}
+
+Json describe(const SweptStage& stage) {
+  return {{"name", stage.name},
+          {"job", text_or_null(stage.job)},
+          {"table", text_or_null(stage.table)},
+          {"silent_seconds", static_cast<double>(stage.silent_ms) / 1000},
+          {"live", stage.live}};
+}
+
+template <class Item>
+Json describe(const std::vector<Item>& items) {
+  Json array = Json::array();
+  for (const Item& item : items) array.push_back(describe(item));
+  return array;
+}
+
+Json describe_columns(const Plan& plan) {
+  Json array = Json::array();
+  for (size_t at = 0; at < plan.encoding.columns.size(); ++at) {
+    const Column& column = plan.encoding.columns[at];
+    const Route& route = plan.routes.at(at);
+    array.push_back({{"name", column.name},
+                     {"type", column.type},
+                     {"header", route.header},
+                     {"reason", route.reason}});
+  }
+  return array;
+}
+
+Json describe(const Limits& limits) {
+  Json object = Json::object();
+  for (const LimitKey& key : limit_keys()) {
+    const uint64_t value = limits.*key.member;
+    object[std::string(key.name)] =
+        key.unit == Unit::duration ? Json(static_cast<double>(value) / 1000) : Json(value);
+  }
+  return object;
+}
+
+}  // namespace
+
+std::string to_json(const Failure& failure) { return line_of({{"error", describe(failure)}}); }
+std::string to_json(const Help& help) { return line_of({{"help", help.text}}); }
+std::string to_json(const Version& version) { return line_of({{"version", version.number}}); }
+std::string to_json(const Report& report) { return line_of(describe(report)); }
+std::string to_json(const JobList& list) { return line_of(describe(list.jobs)); }
+std::string to_json(const ReceiptList& list) { return line_of(describe(list.receipts)); }
+std::string to_json(const Stopped& stopped) { return line_of({{"stopped", stopped.was_running}}); }
+
+std::string to_json(const Overview& overview) {
+  uint64_t slots_used = 0;
+  for (const Report& job : overview.jobs) slots_used += job.slots_used;
+  return line_of({{"pid", overview.pid},
+                  {"version", overview.version},
+                  {"max_jobs", overview.max_jobs},
+                  {"slots_used", slots_used},
+                  {"workers", describe(overview.workers)},
+                  {"jobs", describe(overview.jobs)}});
+}
+
+std::string to_json(const LoadPlan& load) {
+  const auto& [request, planned] = load;
+  return line_of({{"source", request.sources.at(0).name},
+                  {"target", request.target.name},
+                  {"table", planned.plan.display},
+                  {"mode", name_of(request.table.mode)},
+                  {"creates", planned.plan.creates},
+                  {"verify", name_of(request.verify)},
+                  {"rows_seen", planned.rows_seen},
+                  {"whole", planned.whole},
+                  {"columns", describe_columns(planned.plan)},
+                  {"guesses", describe(planned.plan.guesses)},
+                  {"warnings", planned.plan.warnings},
+                  {"sql", planned.plan.statements},
+                  {"limits", describe(planned.limits)},
+                  {"slots", slot_bound(planned.limits)},
+                  {"spool_bytes", spool_bound(planned.limits)}});
+}
+
+std::string to_json(const Sweep& sweep) {
+  Json object{{"dry_run", sweep.dry_run}, {"removed", Json::array()}, {"kept", Json::array()}};
+  for (const SweptStage& stage : sweep.stages) {
+    object[stage.removed ? "removed" : "kept"].push_back(describe(stage));
+  }
+  return line_of(object);
+}
+
+}  // namespace waybill

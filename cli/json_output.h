@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "cli/results.h"
+
+// Each result as one line of JSON. Scripts rely on the names, which docs/commands.md lists.
+namespace waybill {
+
+std::string to_json(const Failure& failure);
+std::string to_json(const Help& help);
+std::string to_json(const Version& version);
+std::string to_json(const Report& report);
+std::string to_json(const JobList& list);
+std::string to_json(const Overview& overview);
+std::string to_json(const ReceiptList& list);
+std::string to_json(const LoadPlan& load);
+std::string to_json(const Sweep& sweep);
+std::string to_json(const Stopped& stopped);
+
+}  // namespace waybill

@@ -1,0 +1,124 @@
+#include "cli/load_client.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "cli/outcome.h"
+#include "common/fault/fault.h"
+
+namespace waybill {
+
+LoadClient::LoadClient(const Console& console, const DaemonLink& link, Channel channel,
+                       PreparedLoad load, const LoadOptions& options)
+    : console_(console),
+      link_(link),
+      channel_(std::move(channel)),
+      is_stream_(load.is_stream()),
+      source_(std::move(load.source)),
+      submit_{std::move(load.request), std::move(load.secrets), options.detach},
+      reconnector_(link, interrupts_, std::chrono::milliseconds(options.limits.retry_for)) {}
+
+int LoadClient::run() {
+  try {
+    submit();
+    fault::point("cli.after_submit");
+    await_result();
+  } catch (const std::exception&) {
+    return print_outcome(console_, ended_by(current_failure(), report_));
+  }
+  if (report_.state == JobState::running) {
+    return print_outcome(console_, report_.error ? ended_by(*report_.error, report_) : report_);
+  }
+
+  const int status = print_outcome(console_, report_);
+  const std::string farewell = with_header(to_wire(ClientMessage{Farewell{}}));
+  try {
+    fault::point("cli.before_acknowledge");
+    acknowledge();
+  } catch (const std::exception& error) {
+    if (status == 0) {
+      print_warnings(
+          {fmt::format("the daemon has not heard that this result was seen, so the same "
+                       "load run again may report it and load nothing: {}",
+                       error.what())});
+    }
+    return status;
+  }
+  // A kill between these two calls would make a retry load the rows again, so nothing comes
+  // between.
+  channel_.send_bytes(farewell);
+  _exit(status);
+}
+
+// A failed send shows when the answer is read, after whatever the daemon said before it closed.
+void LoadClient::submit() {
+  channel_.send(ClientMessage{submit_}, source_.get());
+  cancel_sent_ = false;
+}
+
+void LoadClient::rejoin() {
+  if (is_stream_ && submit_.rejoin.empty()) {
+    throw Error(
+        codes::stream_lost,
+        "the daemon was lost as it took the stream, which cannot be read twice. Nothing was "
+        "published. Run the pipeline again.");
+  }
+  channel_ = reconnector_.reconnect();
+  submit();
+}
+
+void LoadClient::await_result() {
+  Progress progress(console_);
+  while (!follow(progress)) {
+    if (!submit_.rejoin.empty()) progress.note("lost the daemon; reconnecting.");
+    rejoin();
+  }
+}
+
+bool LoadClient::follow(Progress& progress) {
+  while (true) {
+    cancel_if_interrupted(progress);
+    if (!interrupts_.await(channel_.socket())) continue;
+    std::optional<DaemonMessage> message = reconnector_.receive(channel_);
+    if (!message) return false;
+    if (std::holds_alternative<AskConfirmation>(message->body)) {
+      confirm();
+      continue;
+    }
+    report_ = expect<Report>(std::move(*message));
+    submit_.rejoin = report_.job;
+    if (report_.state != JobState::running || submit_.detach) return true;
+    // A parked job that has been told to cancel is about to end.
+    if (report_.error && !cancel_sent_) return true;
+    reconnector_.observe(report_);
+    progress.show(report_);
+  }
+}
+
+void LoadClient::cancel_if_interrupted(Progress& progress) {
+  if (cancel_sent_ || submit_.detach || !interrupts_.came()) return;
+  channel_.send(ClientMessage{Steer{Action::cancel, submit_.rejoin}});
+  cancel_sent_ = true;
+  progress.note("cancelling.");
+}
+
+// The signal that ended the stream's writer has reached this process too, if it is going to.
+void LoadClient::confirm() {
+  fault::point("cli.before_confirm");
+  if (interrupts_.came()) return;
+  channel_.send(ClientMessage{Confirm{}});
+  fault::point("cli.after_confirm");
+}
+
+void LoadClient::acknowledge() {
+  while (true) {
+    channel_.send(ClientMessage{Acknowledge{}});
+    while (const std::optional<DaemonMessage> message = reconnector_.receive(channel_)) {
+      if (std::holds_alternative<Accepted>(message->body)) return;
+    }
+    rejoin();
+    await_result();
+  }
+}
+
+}  // namespace waybill

@@ -1,0 +1,99 @@
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "cli/command.h"
+#include "cli/daemon_link.h"
+#include "cli/interrupts.h"
+#include "cli/load_client.h"
+#include "cli/load_options.h"
+#include "cli/outcome.h"
+#include "common/fault/fault.h"
+
+namespace waybill {
+namespace {
+
+constexpr const char* kOperandsHelp =
+    R"(SOURCE is a CSV file, or - for standard input. TARGET is one of:
+  shop.db, sqlite:PATH                  SQLite (also .sqlite and .sqlite3)
+  postgresql://user@host:port/database  PostgreSQL, with PG* variables and .pgpass
+  @NAME                                 a connection in the daemon's config)";
+
+int load(const Console& console, const LoadOptions& options, const Operands& operands) {
+  const Failure early = make_failure(codes::cancelled, "interrupted before the load began.");
+  exit_on_interrupt(console.json ? to_json(ended_by(early, {})) : "", error_line(early));
+
+  PreparedLoad prepared = prepare_load(options, operands);
+  const DaemonLink link;
+  if (prepared.is_stream()) link.wake();
+  Channel channel = link.connect();
+  fault::point("cli.before_submit");
+  return LoadClient(console, link, std::move(channel), std::move(prepared), options).run();
+}
+
+Planned ask_plan(const PreparedLoad& load) {
+  const DaemonLink link;
+  const ClientMessage request{AskPlan{load.request, load.secrets}};
+  if (!load.is_stream()) return expect<Planned>(link.ask(request, load.source.get()));
+
+  link.wake();
+  Channel channel = link.connect();
+  channel.send(request, load.source.get());
+  std::optional<DaemonMessage> answer = receive_from_daemon(channel);
+  if (!answer) {
+    throw Error(codes::stream_lost,
+                "the daemon was lost while it read the stream. Run the pipeline again.");
+  }
+  return expect<Planned>(std::move(*answer));
+}
+
+int plan(const Console& console, const LoadOptions& options, const Operands& operands) {
+  const PreparedLoad load = prepare_load(options, operands);
+  const Planned planned = ask_plan(load);
+  console.print(LoadPlan{load.request, planned});
+  print_warnings(planned.plan.warnings);
+  return 0;
+}
+
+}  // namespace
+
+Command load_command(Console& console) {
+  const auto options = std::make_shared<LoadOptions>();
+  std::vector<FlagGroup> groups = load_flags(*options);
+  groups.push_back(
+      {"Job", {switch_flag("--detach", "Print the job's id and return at once", options->detach)}});
+  return {
+      .name = "load",
+      .operands = "SOURCE TARGET",
+      .summary = "Load a file or a stream into a table",
+      .details =
+          fmt::format("{}\n\nCtrl-C cancels. If the command is killed instead, the load goes "
+                      "on, and the same\ncommand run again joins it.",
+                      kOperandsHelp),
+      .examples = {"waybill load orders.csv shop.db",
+                   "waybill load orders.csv postgresql://localhost/shop --type zip=text --null NA",
+                   "waybill load june.csv shop.db --table orders --mode append",
+                   "zcat orders.csv.gz | waybill load - shop.db --table orders"},
+      .groups = std::move(groups),
+      .run = [&console,
+              options](const Operands& operands) { return load(console, *options, operands); },
+      .always_reports = true,
+  };
+}
+
+Command plan_command(Console& console) {
+  const auto options = std::make_shared<LoadOptions>();
+  return {
+      .name = "plan",
+      .operands = "SOURCE TARGET",
+      .summary = "Show a load's columns, types, SQL and bounds, and change nothing",
+      .details = kOperandsHelp,
+      .examples = {"waybill plan orders.csv shop.db",
+                   "waybill plan orders.csv postgresql://localhost/shop --type zip=text --json"},
+      .groups = load_flags(*options),
+      .run = [&console,
+              options](const Operands& operands) { return plan(console, *options, operands); },
+  };
+}
+
+}  // namespace waybill

@@ -1,0 +1,68 @@
+#include "cli/outcome.h"
+
+#include <fmt/core.h>
+
+#include "cli/wording.h"
+#include "common/text/printable.h"
+
+namespace waybill {
+namespace {
+
+std::string summary(const Report& report) {
+  std::string text =
+      fmt::format("Loaded {} into {} {} in {} ({}).\n", spell_count(report.rows, "row"),
+                  report.created ? "the new table" : "the table", printable(report.table),
+                  printable(report.target), spell_seconds(report.seconds));
+  text += fmt::format("Job {}, verified by {}", report.job,
+                      report.digest.empty() ? "count" : "digest " + report.digest);
+  if (report.chunks_reused > 0) {
+    text += fmt::format(", {} of {} reused", spell_count(report.chunks_reused),
+                        spell_count(report.chunks, "chunk"));
+  }
+  return text + '\n';
+}
+
+}  // namespace
+
+int exit_status(const Failure& failure) {
+  switch (failure.blame) {
+    case Blame::usage: return 2;
+    case Blame::data: return 3;
+    case Blame::cancelled: return kCancelledStatus;
+    default: return 1;
+  }
+}
+
+int exit_status(const Report& report) {
+  if (report.state == JobState::succeeded) return 0;
+  if (report.state == JobState::cancelled) return kCancelledStatus;
+  if (report.error) return exit_status(*report.error);
+  return report.state == JobState::running ? 0 : 1;
+}
+
+Report ended_by(const Failure& failure, Report report) {
+  report.state = failure.blame == Blame::cancelled ? JobState::cancelled : JobState::failed;
+  report.error = failure;
+  return report;
+}
+
+int print_outcome(const Console& console, const Report& report) {
+  print_warnings(report.warnings);
+  // The exit status says whether the rows were published, even if nobody can be told more.
+  if (console.json) {
+    write_output_stream(to_json(report));
+  } else if (report.state == JobState::succeeded && !console.quiet) {
+    write_output_stream(summary(report));
+  } else if (report.state == JobState::running && !report.error) {
+    write_output_stream(report.job + '\n');
+    console.note(fmt::format("the job is running. Follow it with: waybill watch {}", report.job));
+  }
+  if (report.error) {
+    print_error(*report.error);
+  } else if (report.state == JobState::cancelled) {
+    print_error(make_failure(codes::cancelled, "the job was cancelled. Nothing was published."));
+  }
+  return exit_status(report);
+}
+
+}  // namespace waybill

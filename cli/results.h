@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/protocol/client_messages.h"
+
+// What commands print, beside the daemon's own answers.
+namespace waybill {
+
+struct Help {
+  std::string text;
+};
+
+struct Version {
+  std::string number;
+};
+
+struct LoadPlan {
+  LoadRequest request;
+  Planned planned;
+};
+
+struct Sweep {
+  std::vector<SweptStage> stages;
+  bool dry_run = false;
+};
+
+struct Stopped {
+  bool was_running = false;
+};
+
+}  // namespace waybill

@@ -1,0 +1,171 @@
+#include "cli/text_output.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/bounds.h"
+#include "cli/wording.h"
+#include "common/text/printable.h"
+
+namespace waybill {
+namespace {
+
+using Table = std::vector<std::vector<std::string>>;
+
+std::string state_or_phase(const Report& report) {
+  const bool has_phase = report.state == JobState::running && !report.phase.empty();
+  return has_phase ? report.phase : std::string(name_of(report.state));
+}
+
+std::string slots_of(const Report& report) {
+  return fmt::format("{} of {}", report.slots_used, report.slots);
+}
+
+std::string columns_section(const Planned& planned) {
+  Table table{{"COLUMN", "HEADER", "TYPE", "WHY"}};
+  for (size_t at = 0; at < planned.plan.encoding.columns.size(); ++at) {
+    const Column& column = planned.plan.encoding.columns[at];
+    const Route& route = planned.plan.routes.at(at);
+    table.push_back({column.name, route.header, column.type, route.reason});
+  }
+  return fmt::format("\nColumns, after reading {} {}:\n{}", planned.whole ? "all" : "the first",
+                     spell_count(planned.rows_seen, "row"), tabulate(table, "  "));
+}
+
+std::string guesses_section(const Plan& plan) {
+  if (plan.guesses.empty()) return "";
+  Table table{{"SUBJECT", "CHOICE", "TO CHANGE IT"}};
+  for (const Guess& guess : plan.guesses)
+    table.push_back({guess.subject, guess.choice, guess.flag});
+  return "\nGuesses:\n" + tabulate(table, "  ");
+}
+
+std::string sql_section(const Plan& plan) {
+  std::string text = "\nSQL:\n";
+  for (const std::string& statement : plan.statements) {
+    const bool ended = statement.ends_with(';') || statement.starts_with("--");
+    const std::string lines = statement + (ended ? "\n" : ";\n");
+    for (size_t from = 0; from < lines.size();) {
+      const size_t to = lines.find('\n', from);
+      text += fmt::format("  {}\n", printable(lines.substr(from, to - from)));
+      from = to + 1;
+    }
+  }
+  return text;
+}
+
+std::string bounds_section(const Limits& limits) {
+  Table table{{"slots", spell_count(slot_bound(limits), "chunk") + " at once"},
+              {"spool", "at most " + spell_bytes(spool_bound(limits))}};
+  for (const LimitKey& key : limit_keys())
+    table.push_back({flag_of(key), spell_limit(key, limits)});
+  return "\nBounds:\n" + tabulate(table, "  ");
+}
+
+}  // namespace
+
+std::string to_text(const Help& help) { return help.text; }
+std::string to_text(const Version& version) { return fmt::format("waybill {}\n", version.number); }
+
+std::string to_text(const Stopped& stopped) {
+  return stopped.was_running ? "The daemon has stopped.\n" : "No daemon is running.\n";
+}
+
+std::string to_text(const Report& report) {
+  const bool running = report.state == JobState::running;
+  const std::string reused = fmt::format(" ({} reused)", spell_count(report.chunks_reused));
+  Table table{
+      {"job", report.job},
+      {"state", std::string(name_of(report.state))},
+      {"phase", running ? report.phase : ""},
+      {"waiting on", running ? report.waiting_on : ""},
+      {"source", report.source},
+      {"target", report.target},
+      {"table", report.table + (report.created ? " (created)" : "")},
+      {"mode", report.mode},
+      {"rows", spell_count(report.rows)},
+      {"chunks", spell_count(report.chunks) + (report.chunks_reused > 0 ? reused : "")},
+      {"slots", running ? slots_of(report) : ""},
+      {"digest", report.digest},
+      {"started", spell_time(report.started_ms)},
+      {"time", spell_seconds(report.seconds)},
+  };
+  for (const std::string& warning : report.warnings) table.push_back({"warning", warning});
+  if (report.error) {
+    table.push_back({"error", fmt::format("{} [{}]", report.error->message, report.error->code)});
+  }
+  std::erase_if(table, [](const auto& row) { return row[1].empty(); });
+  return tabulate(table);
+}
+
+std::string to_text(const JobList& list) {
+  if (list.jobs.empty()) return "No jobs.\n";
+  Table table{{"JOB", "STATE", "STARTED", "ROWS", "SOURCE", "TARGET", "TABLE", "ERROR"}};
+  for (const Report& job : list.jobs) {
+    table.push_back({job.job, state_or_phase(job), spell_time(job.started_ms),
+                     spell_count(job.rows), job.source, job.target, job.table,
+                     job.error ? job.error->code : ""});
+  }
+  return tabulate(table);
+}
+
+std::string to_text(const Overview& overview) {
+  Table workers{{"WORKER", "PID", "JOB", "TASK"}};
+  for (const WorkerStatus& worker : overview.workers) {
+    workers.push_back({worker.role, std::to_string(worker.pid), worker.job,
+                       worker.task.empty() ? "idle" : worker.task});
+  }
+  Table jobs{{"JOB", "PHASE", "ROWS", "SLOTS", "TABLE", "WAITING ON"}};
+  for (const Report& job : overview.jobs) {
+    jobs.push_back({job.job, state_or_phase(job), spell_count(job.rows), slots_of(job), job.table,
+                    job.error ? job.error->message : job.waiting_on});
+  }
+  return fmt::format("waybilld {}, process {}, runs up to {} at once.\n\n{}\n{}",
+                     printable(overview.version), overview.pid,
+                     spell_count(overview.max_jobs, "job"),
+                     overview.workers.empty() ? "No workers.\n" : tabulate(workers),
+                     overview.jobs.empty() ? "No unfinished jobs.\n" : tabulate(jobs));
+}
+
+std::string to_text(const ReceiptList& list) {
+  if (list.receipts.empty()) return "No receipts.\n";
+  Table table{{"BATCH", "ORDINAL", "ROWS", "ATTEMPTS", "DIGEST"}};
+  for (const ReceiptEntry& receipt : list.receipts) {
+    table.push_back({std::to_string(receipt.batch), std::to_string(receipt.ordinal),
+                     spell_count(receipt.rows), std::to_string(receipt.attempts), receipt.digest});
+  }
+  return tabulate(table);
+}
+
+std::string to_text(const LoadPlan& load) {
+  const auto& [request, planned] = load;
+  const Plan& plan = planned.plan;
+  return tabulate({{"Source:", request.sources.at(0).name},
+                   {"Target:", request.target.name},
+                   {"Table:", plan.display + (plan.creates ? " (will be created)" : " (exists)")},
+                   {"Mode:", std::string(name_of(request.table.mode))},
+                   {"Verify:", std::string(name_of(request.verify))}}) +
+         columns_section(planned) + guesses_section(plan) + sql_section(plan) +
+         bounds_section(planned.limits);
+}
+
+std::string to_text(const Sweep& sweep) {
+  if (sweep.stages.empty()) return "No stages are left in the target.\n";
+  const char* removed = sweep.dry_run ? "would remove" : "removed";
+  Table table{{"ACTION", "STAGE", "TABLE", "JOB", "SILENT FOR"}};
+  for (const SweptStage& stage : sweep.stages) {
+    const char* kept = stage.live ? "kept (in use)" : "kept";
+    table.push_back({stage.removed ? removed : kept, stage.name, stage.table, stage.job,
+                     spell_seconds(static_cast<double>(stage.silent_ms) / 1000)});
+  }
+  std::string text = tabulate(table);
+  if (!std::ranges::all_of(sweep.stages, &SweptStage::removed)) {
+    text +=
+        "\nA kept stage may belong to a load that is running or can be resumed. If its\n"
+        "daemon is gone for good, pass --older-than with less than its silence.\n";
+  }
+  return text;
+}
+
+}  // namespace waybill

@@ -1,0 +1,145 @@
+#include "common/location/postgres_location.h"
+
+#include <fmt/core.h>
+#include <libpq-fe.h>
+
+#include <array>
+#include <cstdlib>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <new>
+#include <optional>
+
+#include "common/error/error.h"
+#include "common/text/printable.h"
+
+namespace waybill {
+namespace {
+
+namespace fs = std::filesystem;
+using Settings = std::map<std::string, std::string>;
+
+// Frees `options`, and returns those that have a value.
+Settings take_settings(PQconninfoOption* options) {
+  if (options == nullptr) throw std::bad_alloc();
+  const std::unique_ptr<PQconninfoOption, decltype(&PQconninfoFree)> owner(options, PQconninfoFree);
+  Settings settings;
+  for (const PQconninfoOption* option = options; option->keyword != nullptr; ++option) {
+    if (option->val != nullptr && *option->val != '\0') settings[option->keyword] = option->val;
+  }
+  return settings;
+}
+
+// A raw `@` or `/` in a password makes libpq take the rest of it for a host or a database, whose
+// names are shown and journalled.
+bool has_stray_at_sign(std::string_view url) {
+  url.remove_prefix(url.find("://") + 3);
+  const size_t first = url.find_first_of("@/");
+  if (first == std::string_view::npos) return false;
+  const std::string_view rest = url.substr(first + 1);
+  return rest.substr(0, rest.find('?')).find('@') != std::string_view::npos;
+}
+
+Settings parse_url(const std::string& url) {
+  // libpq's own complaint would quote the URL.
+  PQconninfoOption* parsed =
+      has_stray_at_sign(url) ? nullptr : PQconninfoParse(url.c_str(), nullptr);
+  if (parsed == nullptr) {
+    throw Error(codes::bad_target,
+                "the PostgreSQL URL is malformed or has an unknown parameter. Write "
+                "postgresql://user@host:port/database?name=value, with %40 for @, %2F for / and "
+                "%25 for % in a password or a name.");
+  }
+  return take_settings(parsed);
+}
+
+// PQconndefaults passes over a missing service in silence, which would send the load to the
+// default server. Only starting a connection tells, and the unknown sslmode stops that before it
+// reaches any server.
+void require_service(const std::string& service) {
+  const std::array<const char*, 3> keywords{"service", "sslmode", nullptr};
+  const std::array<const char*, 3> values{service.c_str(), "unknown", nullptr};
+  const std::unique_ptr<PGconn, decltype(&PQfinish)> trial(
+      PQconnectStartParams(keywords.data(), values.data(), 0), PQfinish);
+  if (take_settings(PQconninfo(trial.get())).contains("sslmode")) return;
+  const std::string_view reason = PQerrorMessage(trial.get());
+  throw Error(codes::bad_target,
+              fmt::format("cannot use the PostgreSQL service {}: {}. Check ~/.pg_service.conf or "
+                          "the file that PGSERVICEFILE names.",
+                          quote(service), printable(reason.substr(0, reason.find('\n')))));
+}
+
+// PQconndefaults takes the name of a service from the environment alone.
+class ServiceVariable {
+ public:
+  explicit ServiceVariable(const std::string& service) {
+    if (const char* value = std::getenv(kName)) former_ = value;
+    setenv(kName, service.c_str(), 1);
+  }
+  ServiceVariable(const ServiceVariable&) = delete;
+  ServiceVariable& operator=(const ServiceVariable&) = delete;
+  ~ServiceVariable() { former_ ? setenv(kName, former_->c_str(), 1) : unsetenv(kName); }
+
+ private:
+  static constexpr const char* kName = "PGSERVICE";
+  std::optional<std::string> former_;
+};
+
+void add_defaults(Settings& settings) {
+  std::optional<ServiceVariable> variable;
+  if (settings.contains("service")) variable.emplace(settings["service"]);
+  settings.merge(take_settings(PQconndefaults()));
+  if (const auto service = settings.extract("service")) require_service(service.mapped());
+
+  if (settings.contains("user")) settings.emplace("dbname", settings["user"]);
+  if (const char* home = std::getenv("HOME"); home != nullptr && *home != '\0') {
+    settings.emplace("passfile", fs::path(home) / ".pgpass");
+  }
+}
+
+void make_paths_absolute(Settings& settings) {
+  for (const char* keyword :
+       {"passfile", "sslcert", "sslkey", "sslrootcert", "sslcrl", "sslcrldir"}) {
+    const auto found = settings.find(keyword);
+    if (found == settings.end()) continue;
+    std::string& value = found->second;
+    const bool is_no_file = (found->first == "sslrootcert" && value == "system") ||
+                            (found->first == "sslkey" && value.find(':') != std::string::npos);
+    if (!is_no_file) value = fs::absolute(value);
+  }
+}
+
+std::string display_name(Settings settings) {
+  const std::string& host = settings[settings.contains("host") ? "host" : "hostaddr"];
+  const bool bracket = host.find(':') != std::string::npos;
+  const std::string& port = settings["port"];
+  return fmt::format("postgresql://{}@{}{}/{}", settings["user"], bracket ? "[" + host + "]" : host,
+                     port.empty() || port == "5432" ? "" : ":" + port, settings["dbname"]);
+}
+
+}  // namespace
+
+TargetLocation locate_postgres(const std::string& url) {
+  Settings settings = parse_url(url);
+  add_defaults(settings);
+  make_paths_absolute(settings);
+  if (const auto port = settings.find("port");
+      port != settings.end() &&
+      port->second.find_first_not_of("0123456789, ") != std::string::npos) {
+    throw Error(codes::bad_target,
+                "the PostgreSQL port is not a number. Write "
+                "postgresql://user:password@host:port/database, and check PGPORT.");
+  }
+
+  TargetLocation location;
+  location.spec.engine = Engine::postgresql;
+  location.spec.name = display_name(settings);
+  for (const auto& [keyword, value] : settings) {
+    const bool secret = keyword == "password" || keyword == "sslpassword";
+    (secret ? location.secrets.settings : location.spec.settings).push_back({keyword, value});
+  }
+  return location;
+}
+
+}  // namespace waybill

@@ -1,0 +1,107 @@
+#include "common/location/target_location.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cctype>
+#include <filesystem>
+
+#include "common/error/error.h"
+#include "common/location/postgres_location.h"
+#include "common/text/printable.h"
+
+namespace waybill {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kSqlitePrefix = "sqlite:";
+constexpr size_t kNowhere = std::string::npos;
+
+std::string lower_case(std::string text) {
+  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return text;
+}
+
+bool is_url(const std::string& text) { return text.find("://") != kNowhere; }
+
+bool has_sqlite_extension(const std::string& text) {
+  const std::string extension = lower_case(fs::path(text).extension());
+  return extension == ".db" || extension == ".sqlite" || extension == ".sqlite3";
+}
+
+// Follows a link to a database that does not exist yet too, as opening it would.
+fs::path resolve(const std::string& text) {
+  try {
+    fs::path path = fs::weakly_canonical(fs::absolute(text));
+    // A loop of links has made weakly_canonical throw.
+    while (fs::is_symlink(path)) {
+      path = fs::weakly_canonical(path.parent_path() / fs::read_symlink(path));
+    }
+    return path;
+  } catch (const fs::filesystem_error& error) {
+    throw Error(codes::bad_target, fmt::format("cannot reach the database {}: {}. Check the path.",
+                                               quote(text), error.code().message()));
+  }
+}
+
+TargetLocation locate_sqlite(const std::string& path) {
+  if (path.empty() || path == ":memory:" || (path.starts_with("//") && !path.starts_with("///"))) {
+    throw Error(codes::bad_target,
+                "sqlite: must be followed by the path of a file, as in sqlite:data/shop.");
+  }
+  return {.spec = {.engine = Engine::sqlite, .name = path, .path = resolve(path)}};
+}
+
+TargetLocation locate(const std::string& text) {
+  if (text.starts_with("postgresql://") || text.starts_with("postgres://")) {
+    return locate_postgres(text);
+  }
+  if (text.starts_with(kSqlitePrefix)) return locate_sqlite(text.substr(kSqlitePrefix.size()));
+  if (text.starts_with('@') && text.size() > 1) {
+    return {.spec = {.name = text, .connection = text.substr(1)}};
+  }
+  if (has_sqlite_extension(text) && !is_url(text)) return locate_sqlite(text);
+  throw Error(
+      codes::bad_target,
+      fmt::format("{} is not a target. Write a SQLite file (shop.db, or sqlite:PATH for any "
+                  "other name), postgresql://user@host/database, or @NAME for a connection "
+                  "in the daemon's config.",
+                  quote(hide_passwords(text))));
+}
+
+void hide(std::string& text, size_t from, size_t to) {
+  for (size_t at = from; at < std::min(to, text.size()); ++at) text[at] = '*';
+}
+
+}  // namespace
+
+TargetLocation locate_target(const std::string& text) {
+  TargetLocation location = locate(text);
+  location.spec.umask = umask(0);
+  umask(location.spec.umask);
+  return location;
+}
+
+bool looks_like_target(const std::string& text) {
+  return is_url(text) || text.starts_with(kSqlitePrefix) || text.starts_with('@') ||
+         has_sqlite_extension(text);
+}
+
+std::string hide_passwords(std::string text) {
+  const bool url = is_url(text);
+  constexpr std::string_view kKeyword = "password=";
+  const std::string lower = lower_case(text);
+  for (size_t at = lower.find(kKeyword); at != kNowhere; at = lower.find(kKeyword, at + 1)) {
+    hide(text, at + kKeyword.size(), url ? lower.find('&', at) : kNowhere);
+  }
+  if (const size_t slashes = lower.find(":/"); slashes != kNowhere) {
+    const size_t colon = lower.find(':', slashes + 1);
+    const size_t last_at = lower.rfind('@');
+    if (last_at != kNowhere && colon < last_at) hide(text, colon + 1, last_at);
+  }
+  return text;
+}
+
+}  // namespace waybill
