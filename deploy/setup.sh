@@ -1,0 +1,61 @@
+# shellcheck shell=bash
+# The set-up that the other scripts share. They source it, which moves them to the checkout's root.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+build_packages=(
+  g++ cmake ninja-build ccache pkg-config capnproto libcapnp-dev libboost-dev libcli11-dev
+  libfast-float-dev libfmt-dev libpq-dev libsimdjson-dev libspdlog-dev libsqlite3-dev libsystemd-dev
+  libtomlplusplus-dev libxxhash-dev nlohmann-json3-dev sqlite3
+)
+test_packages=(libgtest-dev libgmock-dev postgresql pgbouncer systemd)
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# Asks for root only if a package is missing.
+install_packages() (
+  missing=()
+  for package in "$@"; do
+    status=$(dpkg-query --show --showformat '${db:Status-Status}\n' "$package" 2>/dev/null || true)
+    grep -qx installed <<<"$status" || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || exit 0
+  echo "Installing ${missing[*]}"
+
+  # The tests start servers of their own, so Debian is to make no cluster and run no pooler.
+  if [[ " ${missing[*]} " == *" postgresql "* ]]; then
+    no_cluster=/etc/postgresql-common/createcluster.d/waybill.conf
+    trap 'as_root rm -f "$no_cluster"' EXIT
+    as_root mkdir -p "${no_cluster%/*}"
+    echo 'create_main_cluster = off' | as_root tee "$no_cluster" >/dev/null
+  fi
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
+    -o DPkg::Lock::Timeout=300 "${missing[@]}"
+  if [[ " ${missing[*]} " == *" pgbouncer "* && -d /run/systemd/system ]]; then
+    as_root systemctl disable --now pgbouncer
+  fi
+)
+
+set_up_programs() { install_packages "${build_packages[@]}"; }
+set_up_tests() { install_packages "${build_packages[@]}" "${test_packages[@]}" "$@"; }
+
+# configure FOLDER [CMAKE_OPTION...]
+# A folder that belongs to this checkout keeps its generator; any other starts afresh with Ninja.
+configure() {
+  local folder=$1 home
+  shift
+  home=$(sed -n 's/^CMAKE_HOME_DIRECTORY:INTERNAL=//p' "$folder/CMakeCache.txt" 2>/dev/null || true)
+  [[ $home -ef . ]] || set -- --fresh -G Ninja "$@"
+  cmake -S . -B "$folder" --log-level=WARNING "$@"
+}
+
+# build FOLDER [TARGET...]
+build() {
+  local folder=$1
+  shift
+  cmake --build "$folder" --parallel "$(nproc)" --target "${@:-all}"
+}
