@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 #include <sqlite3.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <climits>
 
 #include "common/error/error.h"
 #include "common/text/printable.h"
@@ -62,6 +64,10 @@ Database::Database(const std::string& path, int flags, std::string name) : name_
   const int result = sqlite3_open_v2(path.c_str(), &opened, flags | SQLITE_OPEN_NOMUTEX, nullptr);
   database_.reset(opened);
   if (result != SQLITE_OK) fail();
+}
+
+void Database::wait_for_locks(uint64_t milliseconds) {
+  sqlite3_busy_timeout(handle(), static_cast<int>(std::min<uint64_t>(milliseconds, INT_MAX)));
 }
 
 void Database::execute(const std::string& sql) {

@@ -61,6 +61,9 @@ class Database {
   Database(const std::string& path, int flags, std::string name);
   Database(Database&&) = delete;
 
+  // How long a statement waits for another connection before it fails with `lock_timeout`.
+  void wait_for_locks(uint64_t milliseconds);
+
   // Any number of statements, without parameters.
   void execute(const std::string& sql);
 
@@ -84,6 +87,7 @@ class Database {
   }
 
   sqlite3* handle() const { return database_.get(); }
+  const std::string& name() const { return name_; }
   [[noreturn]] void fail() const;
 
  private:

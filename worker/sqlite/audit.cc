@@ -1,0 +1,137 @@
+#include "worker/sqlite/audit.h"
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include <algorithm>
+#include <new>
+
+#include "worker/sqlite/chunk_format.h"
+#include "worker/target/chunk_buffer.h"
+#include "worker/target/columns.h"
+
+namespace waybill::sqlite {
+namespace {
+
+constexpr uint64_t kLeastRangeRows = 50'000;
+constexpr uint64_t kRangesPerReader = 8;
+constexpr size_t kMostArguments = 127;
+constexpr const char* kAggregate = "_waybill_digest";
+
+// A name for the rowid that no column has taken, or nothing.
+std::string rowid_name(const Plan& plan) {
+  for (const char* name : {"rowid", "_rowid_", "oid"}) {
+    const auto takes = [&](const Column& column) {
+      return sqlite3_stricmp(column.name.c_str(), name) == 0;
+    };
+    if (std::ranges::none_of(plan.encoding.columns, takes)) return name;
+  }
+  return {};
+}
+
+// The aggregate. A row with more columns than a function has arguments comes in several calls.
+class RowDigester {
+ public:
+  RowDigester(Database& database, const Encoding& encoding)
+      : database_(database), algorithm_(encoding.algorithm), columns_(encoding.columns.size()) {
+    if (define(step, finish) != SQLITE_OK) database.fail();
+  }
+  RowDigester(RowDigester&&) = delete;
+  ~RowDigester() { define(nullptr, nullptr); }
+
+  const Digest& digest() const { return digest_; }
+
+ private:
+  int define(void (*on_row)(sqlite3_context*, int, sqlite3_value**),
+             void (*on_end)(sqlite3_context*)) {
+    return sqlite3_create_function(database_.handle(), kAggregate, -1,
+                                   SQLITE_UTF8 | SQLITE_DIRECTONLY, this, nullptr, on_row, on_end);
+  }
+
+  static void step(sqlite3_context* context, int count, sqlite3_value** values) {
+    try {
+      static_cast<RowDigester*>(sqlite3_user_data(context))->add(count, values);
+    } catch (const std::bad_alloc&) {
+      sqlite3_result_error_nomem(context);
+    }
+  }
+
+  static void finish(sqlite3_context* context) { sqlite3_result_null(context); }
+
+  void add(int count, sqlite3_value** values) {
+    // There is always room for the remaining values to be numbers.
+    const size_t numbers = count * size_t{kNumberBytes};
+    char* out = row_.room(numbers);
+    for (int i = 0; i < count; ++i) {
+      sqlite3_value* const value = values[i];
+      const int type = sqlite3_value_type(value);
+      if (type == SQLITE_INTEGER) {
+        out = put_integer(out, sqlite3_value_int64(value));
+      } else if (type == SQLITE_FLOAT) {
+        out = put_real(out, sqlite3_value_double(value));
+      } else if (type == SQLITE_NULL) {
+        out = put_null(out);
+      } else {
+        const bool text = type == SQLITE_TEXT;
+        const void* data = text ? sqlite3_value_text(value) : sqlite3_value_blob(value);
+        if (text && data == nullptr) throw std::bad_alloc();
+        const size_t size = sqlite3_value_bytes(value);
+        row_.filled_to(out);
+        out = put_string(row_.room(size + numbers), text ? Tag::text : Tag::blob,
+                         {static_cast<const char*>(data), size});
+      }
+    }
+    row_.filled_to(out);
+    values_ += count;
+    if (values_ < columns_) return;
+    digest_.add_row(algorithm_, row_.bytes());
+    row_.clear();
+    values_ = 0;
+  }
+
+  Database& database_;
+  Algorithm algorithm_;
+  size_t columns_;
+  size_t values_ = 0;
+  ChunkBuffer row_;
+  Digest digest_;
+};
+
+std::string aggregate_calls(const std::vector<Column>& columns) {
+  std::string calls;
+  for (size_t i = 0; i < columns.size(); ++i) {
+    calls += i % kMostArguments != 0 ? ", " : fmt::format("{}{}(", i > 0 ? "), " : "", kAggregate);
+    calls += quote_name(columns[i].name);
+  }
+  return calls + ")";
+}
+
+}  // namespace
+
+Ranges split_stage(const Plan& plan, uint64_t rows, uint64_t readers) {
+  const uint64_t most = rowid_name(plan).empty() ? 1 : readers * kRangesPerReader;
+  const uint64_t count = std::max<uint64_t>(1, std::min(most, rows / kLeastRangeRows));
+  // The outer ranges are open, so that a row is audited wherever it has been put.
+  Ranges split;
+  int64_t begin = INT64_MIN;
+  for (uint64_t i = 1; i <= count; ++i) {
+    const int64_t end = i == count ? INT64_MAX : static_cast<int64_t>(rows / count * i);
+    split.ranges.push_back({begin, end});
+    begin = end;
+  }
+  return split;
+}
+
+Digest digest_range(Database& stage, const Plan& plan, Range range) {
+  std::string sql = fmt::format("SELECT {} FROM {}", aggregate_calls(plan.encoding.columns),
+                                quote_name(plan.table));
+  if (const std::string rowid = rowid_name(plan); !rowid.empty()) {
+    sql += fmt::format(" WHERE {} >= {}", rowid, range.begin);
+    if (range.end != INT64_MAX) sql += fmt::format(" AND {} < {}", rowid, range.end);
+  }
+  RowDigester digester(stage, plan.encoding);
+  stage.run(sql);
+  return digester.digest();
+}
+
+}  // namespace waybill::sqlite

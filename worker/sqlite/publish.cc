@@ -1,0 +1,131 @@
+#include "worker/sqlite/publish.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sqlite3.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "common/fault/fault.h"
+#include "common/text/printable.h"
+#include "worker/sqlite/batches.h"
+#include "worker/sqlite/catalog.h"
+#include "worker/sqlite/plan.h"
+#include "worker/sqlite/stage.h"
+
+namespace waybill::sqlite {
+namespace {
+
+// The cache serves the table's indexes. Without WAL, readers are let in until it overflows.
+constexpr const char* kSettings =
+    "PRAGMA foreign_keys = ON; PRAGMA main.synchronous = FULL; PRAGMA main.cache_size = -32768";
+
+[[noreturn]] void throw_changed(const Assignment& assignment, std::string_view how) {
+  throw Error(codes::table_changed,
+              fmt::format("table {} in {} {} during the load. Nothing was published; run the load "
+                          "again.",
+                          quote(plan_of(assignment).table),
+                          printable(assignment.request.target.name), how));
+}
+
+bool same_column(const TableColumn& found, const Column& planned) {
+  return sqlite3_stricmp(found.name.c_str(), planned.name.c_str()) == 0 &&
+         sqlite3_stricmp(found.type.declared.c_str(), planned.type.c_str()) == 0 &&
+         !found.generated;
+}
+
+void check_definition(const Assignment& assignment, const std::optional<TableDefinition>& table) {
+  const Plan& plan = plan_of(assignment);
+  if (!plan.creates) {
+    if (!table) throw_changed(assignment, "was dropped");
+    if (table->fingerprint != plan.definition) throw_changed(assignment, "was altered");
+  } else if (table) {
+    check_table(assignment.request, plan.display, true);
+    if (!std::ranges::equal(table->columns, plan.encoding.columns, same_column)) {
+      throw_changed(assignment, "was made with other columns");
+    }
+  }
+}
+
+Publication copy_into_target(const Assignment& assignment, const StageFile& file,
+                             const Totals& totals) {
+  const Plan& plan = plan_of(assignment);
+  TargetDatabase target(assignment);
+  target.execute(kSettings);
+  if (target.text_encoding() != note(plan, "encoding")) {
+    throw_changed(assignment, "got another text encoding");
+  }
+  target.run("ATTACH ? AS stage", file_uri(file.path(), "mode=ro"));
+  Transaction transaction(target);
+  if (std::optional<Publication> earlier = read_publication(target, assignment)) return *earlier;
+  const std::optional<TableDefinition> table = target.find_table(plan.table);
+  check_definition(assignment, table);
+  // The wait for the target may have been long. From here on the stage cannot change.
+  if (!file.in_place() || target.integer("SELECT count(*) FROM stage." + quote_name(plan.table)) !=
+                              static_cast<int64_t>(totals.digest.rows)) {
+    throw_stage_lost(assignment, "changed while it waited for the target");
+  }
+
+  if (!table) target.execute(create_table(plan));
+  target.execute(copy_rows(plan, !table || table->columns.size() == plan.routes.size()));
+  Publication publication = make_publication(totals, !table, sqlite3_changes64(target.handle()));
+  write_publication(target, assignment, publication);
+  fault::point("target.before_publish_commit");
+  transaction.commit();
+  return publication;
+}
+
+// False if there is a file already.
+bool create_empty(const std::string& path) {
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kDatabaseMode));
+  if (!file && errno != EEXIST) throw_errno("create " + printable(path));
+  return static_cast<bool>(file);
+}
+
+void remove_if_empty(const std::string& path) {
+  struct stat status{};
+  if (lstat(path.c_str(), &status) == 0 && status.st_size == 0) unlink(path.c_str());
+}
+
+}  // namespace
+
+std::optional<Publication> find_publication(const Assignment& assignment) {
+  if (!name_exists(assignment.request.target.path)) return {};
+  TargetDatabase target(assignment);
+  return read_publication(target, assignment);
+}
+
+// SQLite would play a journal left by an earlier database of that name into the new one.
+bool can_link(const Assignment& assignment) {
+  const std::string& path = assignment.request.target.path;
+  return builds_database(plan_of(assignment)) && !name_exists(path) &&
+         !name_exists(path + "-journal") && !name_exists(path + "-wal");
+}
+
+bool link_stage(const Assignment& assignment, const StageFile& file) {
+  file.sync();
+  fault::point("sqlite.before_link");
+  if (!file.in_place()) throw_stage_lost(assignment, "was removed or replaced");
+  if (!can_link(assignment) ||
+      link(file.path().c_str(), assignment.request.target.path.c_str()) != 0) {
+    return false;
+  }
+  fault::point("sqlite.after_link");
+  return true;
+}
+
+Publication copy_stage(const Assignment& assignment, const StageFile& file, const Totals& totals) {
+  const std::string& path = assignment.request.target.path;
+  if (!plan_of(assignment).creates && !name_exists(path)) throw_changed(assignment, "was removed");
+  const bool made = create_empty(path);
+  try {
+    return copy_into_target(assignment, file, totals);
+  } catch (...) {
+    if (made) remove_if_empty(path);
+    throw;
+  }
+}
+
+}  // namespace waybill::sqlite

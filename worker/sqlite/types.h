@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "worker/target/columns.h"
+
+// SQLite's column types. A declared type gives a column only an affinity, by which SQLite converts
+// values in silence, so each type here is paired with a way of storing that affinity leaves alone.
+namespace waybill::sqlite {
+
+// Journalled with plans: add at the end.
+enum class Storage : uint8_t {
+  text,
+  blob,
+  boolean,
+  integer,
+  real,             // The nearest double.
+  decimal_real,     // A double, if that is the same number.
+  decimal_numeric,  // An integer if it is whole, and otherwise as decimal_real.
+  decimal_text,
+  text_or_number,  // Under numeric affinity: a number only if it prints as it was typed.
+  date,
+  time,
+  timestamp,      // With a zone only if it had one.
+  timestamp_utc,  // Always with a zone.
+  uuid,
+};
+
+SizeRule size_rule(Storage storage);
+
+// For a column of an existing table. Its stage type has the same affinity and none of its text.
+TargetType declared_type(std::string_view declared, bool strict);
+
+TargetType inferred_type(const SourceColumn& column);
+
+// For --type. Throws `bad_usage` unless `name` is one of the usual SQL types.
+TargetType named_type(const std::string& name);
+
+}  // namespace waybill::sqlite
