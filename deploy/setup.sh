@@ -41,7 +41,7 @@ install_packages() (
 )
 
 set_up_programs() { install_packages "${build_packages[@]}"; }
-set_up_tests() { install_packages "${build_packages[@]}" "${test_packages[@]}" "$@"; }
+set_up_tests() { install_packages "${build_packages[@]}" "${test_packages[@]}"; }
 
 # configure FOLDER [CMAKE_OPTION...]
 # A folder that belongs to this checkout keeps its generator; any other starts afresh with Ninja.

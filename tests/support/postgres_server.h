@@ -30,6 +30,7 @@ class PostgresServer {
   // The server of this test process, started on first use, which must be on the main thread.
   static PostgresServer& shared();
 
+  pid_t pid() const { return process_->pid(); }
   uint16_t port() const { return port_; }
   // `login` is USER or USER:PASSWORD.
   std::string url(const std::string& database, const std::string& login = "postgres") const;
