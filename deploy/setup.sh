@@ -9,7 +9,7 @@ build_packages=(
   libfast-float-dev libfmt-dev libpq-dev libsimdjson-dev libspdlog-dev libsqlite3-dev libsystemd-dev
   libtomlplusplus-dev libxxhash-dev nlohmann-json3-dev sqlite3
 )
-test_packages=(libgtest-dev libgmock-dev postgresql pgbouncer systemd)
+test_packages=(libgtest-dev libgmock-dev postgresql pgbouncer procps systemd)
 
 as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi

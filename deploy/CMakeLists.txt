@@ -1,0 +1,24 @@
+# The programs find each other by standing in one folder.
+install(TARGETS waybill waybilld waybill-worker DESTINATION bin)
+install(FILES system/waybill.service system/waybill.socket DESTINATION lib/systemd/system)
+install(FILES system/waybill.conf DESTINATION lib/sysusers.d)
+install(FILES system/waybill.toml DESTINATION share/waybill)
+install(FILES user/waybill.service DESTINATION share/systemd/user)
+install(FILES ../README.md DESTINATION share/doc/waybill)
+install(DIRECTORY ../docs DESTINATION share/doc/waybill)
+
+# `cmake --build build --target package` leaves the .deb in build/.
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_NAME waybill)
+set(CPACK_PACKAGE_CONTACT "The Waybill developers <waybill@example.org>")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "verified, exactly-once bulk loader for databases")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Waybill loads a file or a stream into a table: all or nothing, and
+compared with what was read before anyone sees it.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION database)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "procps, systemd-standalone-sysusers | systemd-sysusers")
+file(GLOB CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA debian/*)
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+include(CPack)
