@@ -1,0 +1,67 @@
+#include "worker/postgres/audit.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "worker/postgres/stage.h"
+
+namespace waybill::postgres {
+namespace {
+
+constexpr int kScansBlockRanges = 140000;  // Older servers read the whole table for each range.
+constexpr int64_t kMinRangeBlocks = 512;
+constexpr int64_t kRangesPerImporter = 4;  // So that none is left to finish alone for long.
+
+// The last range has no end, so that no row can lie beyond the audit.
+constexpr int64_t kNoEnd = INT64_MAX;
+
+std::string rows_in(const Batch& batch, const Range& range) {
+  if (range.begin == 0 && range.end == kNoEnd) return batch.stage();
+  const std::string end =
+      range.end == kNoEnd ? "" : fmt::format(" AND ctid < '({},0)'::tid", range.end);
+  return fmt::format("(SELECT * FROM {} WHERE ctid >= '({},0)'::tid{})", batch.stage(), range.begin,
+                     end);
+}
+
+}  // namespace
+
+Ranges survey(Connection& connection, const Survey& task) {
+  const Batch batch(connection.assignment());
+  Transaction transaction(connection);
+  hold_stage(transaction, batch, task.fence);
+  check_totals(transaction, batch, task.totals);
+  const int64_t blocks =
+      transaction
+          .run(fmt::format("SELECT pg_relation_size({}) / current_setting('block_size')::bigint",
+                           literal(batch.stage())))
+          .integer(0, 0);
+
+  const auto importers = static_cast<int64_t>(connection.assignment().limits.importers);
+  const bool splits = importers > 1 && connection.server_version() >= kScansBlockRanges;
+  const int64_t count =
+      splits ? std::clamp<int64_t>(blocks / kMinRangeBlocks, 1, importers * kRangesPerImporter) : 1;
+  Ranges ranges;
+  for (int64_t i = 0; i < count; ++i) {
+    ranges.ranges.push_back({blocks * i / count, blocks * (i + 1) / count});
+  }
+  ranges.ranges.back().end = kNoEnd;
+  return ranges;
+}
+
+Digest audit(Connection& connection, const Audit& task) {
+  const Batch batch(connection.assignment());
+  const Algorithm algorithm = plan_of(connection.assignment()).encoding.algorithm;
+  Transaction transaction(connection);
+  hold_stage(transaction, batch, task.fence);
+  Digest digest;
+  // A range is one backend's work: the others are busy with ranges of their own.
+  connection.copy_out(fmt::format("SET LOCAL max_parallel_workers_per_gather = 0;"
+                                  "SET LOCAL enable_seqscan = off;"
+                                  "COPY {} TO STDOUT (FORMAT binary)",
+                                  rows_in(batch, task.range)),
+                      [&](std::string_view row) { digest.add_row(algorithm, row); });
+  return digest;
+}
+
+}  // namespace waybill::postgres

@@ -1,0 +1,89 @@
+#include "worker/postgres/errors.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "common/text/printable.h"
+
+namespace waybill::postgres {
+namespace {
+
+constexpr size_t kMaxMessageBytes = 600;  // The server may repeat a whole row or value.
+
+struct ErrorClass {
+  std::string_view prefix;  // Of the SQLSTATE. The first that matches counts.
+  const ErrorCode* code;
+  std::string_view advice;
+};
+
+constexpr std::string_view kCheckServer = "Check the server and the network, then load again.";
+constexpr std::string_view kTryLater = "Load again when the server is less busy.";
+constexpr std::string_view kMendRows = "Mend the input or the table, then load again.";
+
+constexpr std::array kClasses{
+    ErrorClass{"08", &codes::connection_lost, kCheckServer},
+    ErrorClass{"57P03", &codes::target_unreachable, kCheckServer},
+    ErrorClass{"57P", &codes::connection_lost, kCheckServer},
+    ErrorClass{"40", &codes::target_busy, kTryLater},
+    ErrorClass{"53300", &codes::target_busy, kTryLater},
+    ErrorClass{sqlstate::kLockTimeout, &codes::lock_timeout,
+               "End the transaction that holds the lock, or raise --lock-timeout."},
+    ErrorClass{"53100", &codes::disk_full, "Make room on the server, then load again."},
+    ErrorClass{"53200", &codes::out_of_memory, "See the server's log."},
+    ErrorClass{"22", &codes::invalid_value, kMendRows},
+    ErrorClass{"23", &codes::constraint_violation, kMendRows},
+    ErrorClass{"42501", &codes::permission_denied, "Ask the owner for that right."},
+    ErrorClass{"", &codes::target_error, "See the server's log."},
+};
+
+const ErrorClass& class_of(std::string_view state) {
+  for (const ErrorClass& candidate : kClasses) {
+    if (state.starts_with(candidate.prefix)) return candidate;
+  }
+  return kClasses.back();
+}
+
+std::string_view field(const PGresult* result, int code) {
+  const char* text = PQresultErrorField(result, code);
+  return text != nullptr ? text : "";
+}
+
+}  // namespace
+
+const ErrorCode& classify(std::string_view state) { return *class_of(state).code; }
+
+std::string one_line(std::string_view message) {
+  std::string line;
+  for (const char byte : message.substr(0, kMaxMessageBytes)) {
+    if (byte != '\n' && byte != '\t') {
+      line += byte;
+    } else if (!line.ends_with(' ')) {
+      line += ' ';
+    }
+  }
+  while (line.ends_with(' ') || line.ends_with('.')) line.pop_back();
+  return printable(line) + (message.size() > kMaxMessageBytes ? ".." : "");
+}
+
+void throw_server_error(const PGconn* connection, const PGresult* result, std::string_view target) {
+  const std::string_view state = field(result, PG_DIAG_SQLSTATE);
+  // Only the server gives a SQLSTATE, and whatever it last said, a closed connection can be
+  // retried.
+  if (state.empty() || PQstatus(connection) == CONNECTION_BAD) {
+    throw Error(codes::connection_lost,
+                fmt::format("lost the connection to {}: {}. {}", printable(target),
+                            one_line(PQerrorMessage(connection)), kCheckServer));
+  }
+  std::string said = one_line(field(result, PG_DIAG_MESSAGE_PRIMARY));
+  if (const auto detail = field(result, PG_DIAG_MESSAGE_DETAIL); !detail.empty()) {
+    said += ". " + one_line(detail);
+  }
+  const ErrorClass& found = class_of(state);
+  throw ServerError(
+      make_failure(*found.code, fmt::format("{} answered: {} (SQLSTATE {}). {}", printable(target),
+                                            said, printable(state), found.advice)),
+      std::string(state));
+}
+
+}  // namespace waybill::postgres

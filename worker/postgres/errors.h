@@ -1,0 +1,43 @@
+#pragma once
+
+#include <libpq-fe.h>
+
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "common/error/error.h"
+
+namespace waybill::postgres {
+
+namespace sqlstate {
+inline constexpr std::string_view kNoSchema = "3F000";
+inline constexpr std::string_view kNoTable = "42P01";
+inline constexpr std::string_view kDuplicateTable = "42P07";
+inline constexpr std::string_view kDuplicateObject = "42710";
+inline constexpr std::string_view kLockTimeout = "55P03";
+}  // namespace sqlstate
+
+// An error that the server reported, for callers who know better what it means where they stand.
+class ServerError : public Error {
+ public:
+  ServerError(Failure failure, std::string state)
+      : Error(std::move(failure)), state_(std::move(state)) {}
+
+  const std::string& state() const { return state_; }
+  bool lacks_table() const { return state_ == sqlstate::kNoTable || state_ == sqlstate::kNoSchema; }
+
+ private:
+  std::string state_;
+};
+
+const ErrorCode& classify(std::string_view state);
+
+// One of libpq's messages, on one line and printable.
+std::string one_line(std::string_view message);
+
+// Throws for a failed result or, if there is none, for the connection's last error.
+[[noreturn]] void throw_server_error(const PGconn* connection, const PGresult* result,
+                                     std::string_view target);
+
+}  // namespace waybill::postgres

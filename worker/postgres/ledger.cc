@@ -1,0 +1,250 @@
+#include "worker/postgres/ledger.h"
+
+#include <fmt/core.h>
+
+#include <sstream>
+#include <utility>
+
+#include "common/text/printable.h"
+#include "worker/postgres/table_name.h"
+#include "worker/target/columns.h"
+
+namespace waybill::postgres {
+namespace {
+
+constexpr const char* kBatches = "_waybill_batches";
+constexpr const char* kReceipts = "_waybill_receipts";
+constexpr const char* kSuffixNote = "ledger_suffix";
+constexpr const char* kOwnRole = "(SELECT oid FROM pg_roles WHERE rolname = current_user)";
+
+constexpr const char* kCreateLedger = R"(
+  CREATE TABLE IF NOT EXISTS {0} (
+    job text, batch bigint, format integer NOT NULL, journal text NOT NULL,
+    table_name text NOT NULL, stage text NOT NULL, stage_oid oid NOT NULL,
+    stage_filenode oid NOT NULL, generation bigint NOT NULL, fence bigint NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    published_at timestamptz, chunks bigint, source_hash text, digest_rows bigint, digest_sum text,
+    rejected_rows bigint, table_created boolean, rows_inserted bigint, warnings text,
+    PRIMARY KEY (job, batch));
+  CREATE TABLE IF NOT EXISTS {1} (
+    job text, batch bigint, ordinal bigint, source_rows bigint NOT NULL, source_hash text NOT NULL,
+    digest_rows bigint NOT NULL, digest_sum text NOT NULL, rejected_rows bigint NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    PRIMARY KEY (job, batch, ordinal)))";
+
+struct Census {
+  int64_t tables = 0;
+  bool foreign = false;  // One of them is another role's.
+  std::string own_role;
+};
+
+Census count_tables(Transaction& transaction, const Ledger& ledger) {
+  const Result result = transaction.run(fmt::format(
+      "SELECT count(*), bool_or(relowner <> {0}), {0} FROM pg_class"
+      " JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = {1} AND relname IN ({2}, {3})",
+      kOwnRole, literal(ledger.schema), literal(kBatches + ledger.suffix),
+      literal(kReceipts + ledger.suffix)));
+  return {result.integer(0, 0), result.boolean(0, 1), result.text(0, 2)};
+}
+
+// A warning is printable, so it holds no line break.
+std::string join_lines(const std::vector<std::string>& lines) {
+  std::string text;
+  for (const std::string& line : lines) text += line + '\n';
+  return text;
+}
+
+std::vector<std::string> split_lines(const std::string& text) {
+  std::vector<std::string> lines;
+  std::istringstream stream(text);
+  for (std::string line; std::getline(stream, line);) lines.push_back(line);
+  return lines;
+}
+
+}  // namespace
+
+const Plan& plan_of(const Assignment& assignment) {
+  if (!assignment.plan) throw Error(codes::internal_error, "a batch was assigned without a plan");
+  return *assignment.plan;
+}
+
+std::string Ledger::batches() const { return qualified(schema, kBatches + suffix); }
+std::string Ledger::receipts() const { return qualified(schema, kReceipts + suffix); }
+
+void choose_ledger(Transaction& transaction, Plan& plan) {
+  const Census census = count_tables(transaction, {plan.schema, ""});
+  if (census.foreign) plan.notes.push_back({kSuffixNote, '_' + census.own_role});
+}
+
+Ledger ledger_of(const Plan& plan) { return {plan.schema, note(plan, kSuffixNote)}; }
+
+std::vector<Ledger> find_ledgers(Transaction& transaction) {
+  const Result result = transaction.run(
+      fmt::format("SELECT nspname, suffix FROM pg_namespace n, unnest(ARRAY['', '_' || {0}]) suffix"
+                  " WHERE has_schema_privilege(n.oid, 'USAGE') AND 2 = ("
+                  "  SELECT count(*) FROM pg_class WHERE relnamespace = n.oid AND relowner = {0}"
+                  "  AND relname IN (('{1}' || suffix)::name, ('{2}' || suffix)::name))"
+                  " ORDER BY 1, 2",
+                  kOwnRole, kBatches, kReceipts));
+  std::vector<Ledger> ledgers;
+  ledgers.reserve(result.rows());
+  for (int row = 0; row < result.rows(); ++row) {
+    ledgers.push_back({result.text(row, 0), result.text(row, 1)});
+  }
+  return ledgers;
+}
+
+bool ledger_exists(Transaction& transaction, const Ledger& ledger) {
+  const Census census = count_tables(transaction, ledger);
+  return census.tables > 0 && !census.foreign;
+}
+
+void create_ledger_if_missing(Transaction& transaction, const Ledger& ledger) {
+  Census census = count_tables(transaction, ledger);
+  if (census.tables < 2) {
+    // IF NOT EXISTS does not see a table that another transaction is making.
+    transaction.run(take_exclusive(name_lock(ledger.schema, kBatches + ledger.suffix)) +
+                    fmt::format(kCreateLedger, ledger.batches(), ledger.receipts()));
+    census = count_tables(transaction, ledger);
+  }
+  if (census.foreign) {
+    throw Error(codes::permission_denied,
+                fmt::format("another role has taken {} since this load was planned. Load again.",
+                            printable(ledger.batches())));
+  }
+}
+
+std::string stage_name(std::string_view job, uint64_t batch) {
+  std::string name = fmt::format("_waybill_stage_{}_{}", job, batch);
+  ensure(name.size() <= kMaxNameBytes, "a job's id fits in its stage's name");
+  return name;
+}
+
+Batch::Batch(Ledger ledger, std::string job, uint64_t number)
+    : ledger_(std::move(ledger)),
+      job_(std::move(job)),
+      number_(number),
+      stage_(qualified(ledger_.schema, stage_name(job_, number))),
+      key_(fmt::format("job = {} AND batch = {}", literal(job_), number)) {}
+
+Batch::Batch(const Assignment& assignment)
+    : Batch(ledger_of(plan_of(assignment)), assignment.job, assignment.batch) {}
+
+std::string Batch::select_record() const {
+  return fmt::format(
+      "SELECT format, fence, generation,"
+      " stage_oid = to_regclass({}) AND stage_filenode = pg_relation_filenode(stage_oid),"
+      " published_at IS NOT NULL, chunks, source_hash, digest_rows, digest_sum, rejected_rows,"
+      " table_created, rows_inserted, warnings FROM {} WHERE {}",
+      literal(stage_), ledger_.batches(), key_);
+}
+
+std::optional<BatchRecord> Batch::read_record(const Result& result) {
+  if (result.rows() == 0) return std::nullopt;
+  if (result.integer(0, 0) > kLedgerFormat) {
+    throw Error(codes::format_too_new,
+                "a newer Waybill has staged this job in the target. Finish it with that one.");
+  }
+  BatchRecord record{.fence = result.count(0, 1),
+                     .generation = static_cast<uint32_t>(result.count(0, 2)),
+                     .stage_intact = result.boolean(0, 3)};
+  if (result.boolean(0, 4)) {
+    record.published = {
+        .totals = {.chunks = result.count(0, 5),
+                   .source_hash = Hash::from_hex(result.text(0, 6)),
+                   .digest = {result.count(0, 7), Hash::from_hex(result.text(0, 8))},
+                   .rejected_rows = result.count(0, 9)},
+        .created = result.boolean(0, 10),
+        .rows_inserted = result.count(0, 11),
+        .warnings = split_lines(result.text(0, 12))};
+  }
+  return record;
+}
+
+// A first fence is the transaction's id, so that it is above those of a record that was lost.
+uint64_t Batch::record_stage(Transaction& transaction, const Assignment& assignment) const {
+  const Plan& plan = plan_of(assignment);
+  const Result result = transaction.run(fmt::format(
+      "INSERT INTO {0} AS old (job, batch, format, journal, table_name, stage, stage_oid,"
+      "  stage_filenode, generation, fence)"
+      " VALUES ({1}, {2}, {3}, {4}, {5}, {6}, {7}::regclass, pg_relation_filenode({7}), {8},"
+      "  txid_current())"
+      " ON CONFLICT (job, batch) DO UPDATE SET fence = old.fence + 1,"
+      "  stage_oid = excluded.stage_oid, stage_filenode = excluded.stage_filenode,"
+      "  generation = excluded.generation, created_at = excluded.created_at"
+      " RETURNING fence",
+      ledger_.batches(), literal(job_), number_, kLedgerFormat, literal(assignment.journal),
+      literal(plan.table), literal(stage_name(job_, number_)), literal(stage_), plan.generation));
+  return result.count(0, 0);
+}
+
+uint64_t Batch::raise_fence(Transaction& transaction) const {
+  const Result result = transaction.run(fmt::format(
+      "UPDATE {} SET fence = fence + 1 WHERE {} RETURNING fence", ledger_.batches(), key_));
+  ensure(result.rows() == 1, "a batch's record stays while its job is locked");
+  return result.count(0, 0);
+}
+
+bool Batch::write_receipt(Transaction& transaction, const Receipt& receipt) const {
+  const Result result = transaction.run(fmt::format(
+      "INSERT INTO {} (job, batch, ordinal, source_rows, source_hash, digest_rows, digest_sum,"
+      " rejected_rows) VALUES ({}, {}, {}, {}, '{}', {}, '{}', {}) ON CONFLICT DO NOTHING",
+      ledger_.receipts(), literal(job_), number_, receipt.ordinal, receipt.source_rows,
+      receipt.source_hash.hex(), receipt.digest.rows, receipt.digest.sum.hex(),
+      receipt.rejected_rows));
+  return result.rows_changed() == 1;
+}
+
+std::vector<Receipt> Batch::select_receipts(Transaction& transaction,
+                                            const std::string& where) const {
+  const Result result = transaction.run(
+      fmt::format("SELECT ordinal, source_rows, source_hash, digest_rows, digest_sum, rejected_rows"
+                  " FROM {} WHERE {} ORDER BY ordinal",
+                  ledger_.receipts(), where));
+  std::vector<Receipt> found;
+  found.reserve(result.rows());
+  for (int row = 0; row < result.rows(); ++row) {
+    found.push_back({.ordinal = result.count(row, 0),
+                     .source_rows = result.count(row, 1),
+                     .source_hash = Hash::from_hex(result.text(row, 2)),
+                     .digest = {result.count(row, 3), Hash::from_hex(result.text(row, 4))},
+                     .rejected_rows = result.count(row, 5)});
+  }
+  return found;
+}
+
+Receipt Batch::receipt(Transaction& transaction, uint64_t ordinal) const {
+  const auto found =
+      select_receipts(transaction, fmt::format("{} AND ordinal = {}", key_, ordinal));
+  ensure(found.size() == 1, "a receipt stays while its job is locked");
+  return found.front();
+}
+
+std::vector<Receipt> Batch::receipts(Transaction& transaction) const {
+  return select_receipts(transaction, key_);
+}
+
+void Batch::record_publication(Transaction& transaction, const Publication& publication) const {
+  const Totals& totals = publication.totals;
+  transaction.run(fmt::format(
+      "DELETE FROM {0} WHERE {2};"
+      "UPDATE {1} SET published_at = clock_timestamp(), fence = fence + 1, chunks = {3},"
+      " source_hash = '{4}', digest_rows = {5}, digest_sum = '{6}', rejected_rows = {7},"
+      " table_created = {8}, rows_inserted = {9}, warnings = {10} WHERE {2}",
+      ledger_.receipts(), ledger_.batches(), key_, totals.chunks, totals.source_hash.hex(),
+      totals.digest.rows, totals.digest.sum.hex(), totals.rejected_rows, publication.created,
+      publication.rows_inserted, literal(join_lines(publication.warnings))));
+}
+
+void Batch::drop_stage(Transaction& transaction) const {
+  transaction.run(fmt::format("DROP TABLE IF EXISTS {}; DELETE FROM {} WHERE {}", stage_,
+                              ledger_.receipts(), key_));
+}
+
+void Batch::forget(Transaction& transaction) const {
+  drop_stage(transaction);
+  transaction.run(
+      fmt::format("DELETE FROM {} WHERE {} AND published_at IS NULL", ledger_.batches(), key_));
+}
+
+}  // namespace waybill::postgres

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "worker/postgres/connection.h"
+
+namespace waybill::postgres {
+
+void probe(Connection& connection);
+Plan make_plan(Connection& connection, const MakePlan& task);
+
+}  // namespace waybill::postgres

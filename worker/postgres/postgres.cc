@@ -1,0 +1,40 @@
+#include "worker/postgres/postgres.h"
+
+#include "worker/postgres/audit.h"
+#include "worker/postgres/plan.h"
+#include "worker/postgres/publish.h"
+#include "worker/postgres/stage.h"
+#include "worker/postgres/sweep.h"
+
+namespace waybill::postgres {
+namespace {
+
+class PostgresTarget final : public Target {
+ public:
+  explicit PostgresTarget(const Assignment& assignment) : connection_(assignment) {}
+
+  void probe() override { postgres::probe(connection_); }
+  Plan plan(const MakePlan& task) override { return make_plan(connection_, task); }
+  StageState open_stage(const OpenStage& task) override {
+    return postgres::open_stage(connection_, task);
+  }
+  Imported import(const Import& task, std::string_view bytes) override {
+    return import_chunk(connection_, task, bytes);
+  }
+  Ranges survey(const Survey& task) override { return postgres::survey(connection_, task); }
+  Digest audit(const Audit& task) override { return postgres::audit(connection_, task); }
+  Publication publish(const Publish& task) override { return postgres::publish(connection_, task); }
+  StageState settle() override { return postgres::settle(connection_); }
+  Swept sweep(const Sweep& task) override { return postgres::sweep(connection_, task); }
+
+ private:
+  Connection connection_;
+};
+
+}  // namespace
+
+std::unique_ptr<Target> make_target(const Assignment& assignment) {
+  return std::make_unique<PostgresTarget>(assignment);
+}
+
+}  // namespace waybill::postgres

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "worker/postgres/ledger.h"
+
+// A stage is one logged table beside the table that it is for. Imports and audits hold the job's
+// lock shared; whatever raises the fence or removes the stage holds it exclusively.
+namespace waybill::postgres {
+
+StageState open_stage(Connection& connection, const OpenStage& task);
+Imported import_chunk(Connection& connection, const Import& task, std::string_view rows);
+StageState settle(Connection& connection);
+
+// Each begins a transaction. The first takes the job's lock exclusively. The second takes it
+// shared, and `chunk` if there is one, and keeps the stage from being dropped or truncated; it
+// throws `stage_lost` unless the stage is the one that was opened with this fence.
+void lock_job(Transaction& transaction);
+void hold_stage(Transaction& transaction, const Batch& batch, uint64_t fence,
+                std::optional<LockKey> chunk = std::nullopt);
+
+// Each throws `stage_lost`, the last two unless all is well.
+[[noreturn]] void throw_stage_lost(const Batch& batch, std::string_view why);
+void check_record(const Batch& batch, const std::optional<BatchRecord>& record, uint64_t fence);
+void check_totals(Transaction& transaction, const Batch& batch, const Totals& totals);
+
+// Runs statements that name no tables but the batch's own, so that a missing one is `stage_lost`.
+Result run_on_stage(Transaction& transaction, const Batch& batch, const std::string& sql,
+                    std::optional<LockKey> evict = std::nullopt);
+
+uint64_t count_staged_rows(Transaction& transaction, const Batch& batch);
+
+}  // namespace waybill::postgres

@@ -1,0 +1,90 @@
+#include "worker/postgres/transaction.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "worker/postgres/errors.h"
+
+namespace waybill::postgres {
+namespace {
+
+constexpr int kHasTransactionTimeout = 170000;
+
+// Every release must agree on the keys, since two may load one database at once.
+LockKey key_of(const std::string& subject) {
+  return static_cast<LockKey>(hash_bytes("waybill " + subject).low >> 1);
+}
+
+int64_t number(LockKey key) { return static_cast<int64_t>(key); }
+
+}  // namespace
+
+LockKey job_lock(std::string_view job) { return key_of(fmt::format("job {}", job)); }
+
+LockKey chunk_lock(std::string_view job, uint64_t batch, uint64_t ordinal) {
+  return key_of(fmt::format("chunk {} {} {}", job, batch, ordinal));
+}
+
+LockKey name_lock(std::string_view schema, std::string_view table) {
+  return key_of("table " + qualified(schema, table));
+}
+
+std::string take_exclusive(LockKey key) {
+  return fmt::format("SELECT pg_advisory_xact_lock({});", number(key));
+}
+
+std::string take_shared(LockKey key) {
+  return fmt::format("SELECT pg_advisory_xact_lock_shared({});", number(key));
+}
+
+std::string try_exclusive(LockKey key) {
+  return fmt::format("SELECT pg_try_advisory_xact_lock({});", number(key));
+}
+
+Transaction::Transaction(Connection& connection, Commit commit)
+    : connection_(connection), commit_(commit) {
+  connection_.open();
+}
+
+std::string Transaction::begin() const {
+  std::string sql = fmt::format(
+      "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = 0;"
+      "SET LOCAL idle_in_transaction_session_timeout = 0; SET LOCAL jit = off;"
+      "SET LOCAL lock_timeout = {};",
+      std::clamp<uint64_t>(connection_.assignment().limits.lock_timeout, 1, INT32_MAX));
+  if (connection_.server_version() >= kHasTransactionTimeout) {
+    sql += "SET LOCAL transaction_timeout = 0;";
+  }
+  if (commit_ == Commit::asynchronous) return sql + "SET LOCAL synchronous_commit = off;";
+  // Any other setting is synchronous already, and may be stricter than `on`.
+  return sql +
+         "SELECT set_config('synchronous_commit', 'on', true)"
+         " WHERE current_setting('synchronous_commit') = 'off';";
+}
+
+Result Transaction::run(const std::string& sql) {
+  return connection_.run(std::exchange(begun_, true) ? sql : begin() + sql);
+}
+
+Result Transaction::run_evicting(LockKey key, const std::string& sql) {
+  ensure(!begun_, "a job's locks are the first that a transaction takes");
+  try {
+    return run(sql);
+  } catch (const ServerError& error) {
+    if (error.state() != sqlstate::kLockTimeout) throw;
+  }
+  connection_.run("ROLLBACK");
+  begun_ = false;
+  // pg_locks shows a 64-bit key in two halves.
+  run(
+      fmt::format("SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
+                  " WHERE usename = session_user AND datname = current_database() AND pid IN ("
+                  "  SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1"
+                  "  AND classid::bigint = {} AND objid::bigint = {})",
+                  number(key) >> 32, number(key) & UINT32_MAX));
+  return run(sql);
+}
+
+}  // namespace waybill::postgres

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "worker/postgres/connection.h"
+
+namespace waybill::postgres {
+
+// The keys of Waybill's advisory locks, which are all held until the transaction ends.
+enum class LockKey : int64_t {};
+LockKey job_lock(std::string_view job);
+LockKey chunk_lock(std::string_view job, uint64_t batch, uint64_t ordinal);
+LockKey name_lock(std::string_view schema, std::string_view table);
+
+// Statements, each with its semicolon, that wait for at most `lock_timeout`.
+std::string take_exclusive(LockKey key);
+std::string take_shared(LockKey key);
+// One that answers at once whether it got the lock.
+std::string try_exclusive(LockKey key);
+
+enum class Commit : uint8_t {
+  synchronous,
+  asynchronous,  // For work whose loss in a crash of the server is noticed and made good.
+};
+
+// A READ COMMITTED transaction that rolls back unless it is committed. All its settings are local,
+// so a pooler may hand the backend to someone else afterwards.
+class Transaction {
+ public:
+  explicit Transaction(Connection& connection, Commit commit = Commit::synchronous);
+  Transaction(Transaction&&) = delete;
+  ~Transaction() { connection_.roll_back(); }
+
+  // For what `run` does not cover, once that has begun the transaction.
+  Connection& connection() { return connection_; }
+
+  // BEGIN travels with the first statements, to save a round trip.
+  Result run(const std::string& sql);
+
+  // Runs the transaction's first statements, which take `key` exclusively. That is a lock of the
+  // job's own, so whoever keeps it past `lock_timeout` is a backend that has outlived its worker:
+  // it is ended, and the statements run once more.
+  Result run_evicting(LockKey key, const std::string& sql);
+
+  void commit() { run("COMMIT"); }
+
+ private:
+  std::string begin() const;
+
+  Connection& connection_;
+  Commit commit_;
+  bool begun_ = false;
+};
+
+}  // namespace waybill::postgres
