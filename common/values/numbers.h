@@ -21,13 +21,17 @@ struct Decimal {
   std::string digits;        // Otherwise; no leading zero. Reuse the Decimal to reuse this.
 };
 
+// The most digits, before and after the mark together, that inference takes for a decimal.
+inline constexpr int64_t kMaxInferredDigits = 38;
+
 Misfit read_boolean(std::string_view text, const ValueRule& rule, bool& value);
 Misfit read_integer(std::string_view text, const ValueRule& rule, int64_t& value);
 
 // Checks the rule's precision and scale, if it has them, but leaves the scale as written.
 Misfit read_decimal(std::string_view text, const ValueRule& rule, Decimal& value);
 
-// The nearest double or, for 32 bits, the nearest float. Takes NaN and the infinities.
+// The nearest double or, for 32 bits, the nearest float. Takes NaN and the infinities, unless the
+// rule is inferred.
 Misfit read_real(std::string_view text, const ValueRule& rule, double& value);
 
 // True if `nearest`, the double closest to `value`, has the same number as its shortest form.

@@ -1,0 +1,75 @@
+#include "common/values/misfit.h"
+
+#include <fmt/core.h>
+
+namespace waybill {
+namespace {
+
+std::string explain_spelling(const ValueRule& rule) {
+  switch (rule.type.kind) {
+    case Kind::boolean:
+      return rule.inferred ? "is neither true nor false"
+                           : "is not a boolean (true/false, t/f, yes/no, y/n or 1/0)";
+    case Kind::integer:
+      return rule.inferred ? "is not a plain whole number" : "is not a whole number";
+    case Kind::decimal:
+    case Kind::real: return rule.inferred ? "is not a plain number" : "is not a number";
+    case Kind::date: return "is not a date such as 2026-12-25";
+    case Kind::time: return "is not a time such as 09:30:00";
+    case Kind::timestamp: return "is not a timestamp such as 2026-12-25 09:30:00";
+    case Kind::timestamp_tz: return "is not a timestamp such as 2026-12-25T09:30:00Z";
+    case Kind::uuid: return "is not a UUID";
+    case Kind::text: break;
+  }
+  return "is not text that the column can hold";
+}
+
+std::string explain_range(const ValueType& type) {
+  switch (type.kind) {
+    case Kind::integer: return fmt::format("is out of range for a {}-bit integer", type.bits);
+    case Kind::real: return fmt::format("is out of range for a {}-bit float", type.bits);
+    case Kind::decimal:
+      if (type.precision == 0) return "has too many digits for a decimal";
+      return fmt::format("is too large for a decimal({},{})", type.precision, type.scale);
+    case Kind::time: return "is not a time of day";
+    case Kind::date: return "is not a day of the years 0001 to 9999";
+    default: return "is not a day and time of the years 0001 to 9999";
+  }
+}
+
+std::string explain_precision(const ValueType& type) {
+  switch (type.kind) {
+    case Kind::integer: return "is not a whole number";
+    case Kind::real: return "has more digits than a float keeps";
+    case Kind::decimal:
+      if (type.precision == 0) return "has more digits than the column keeps";
+      return fmt::format("would have to be rounded to fit a decimal({},{})", type.precision,
+                         type.scale);
+    case Kind::date: return "has a time of day, which a date would drop";
+    default:
+      return fmt::format("has more than the {} decimals of a second that the column keeps",
+                         type.fraction_digits);
+  }
+}
+
+}  // namespace
+
+std::string explain(Misfit misfit, const ValueRule& rule) {
+  switch (misfit) {
+    case Misfit::none: break;
+    case Misfit::spelling: return explain_spelling(rule);
+    case Misfit::range: return explain_range(rule.type);
+    case Misfit::too_precise: return explain_precision(rule.type);
+    case Misfit::too_long:
+      return fmt::format("is longer than the column's {} characters", rule.type.length);
+    case Misfit::zone: return "has a time zone, which the column would drop";
+    case Misfit::ambiguous_mark:
+      return "leaves the decimal mark in doubt (settle it with --decimal point or --decimal comma)";
+    case Misfit::ambiguous_date:
+      return "leaves the order of day and month in doubt (settle it with --date-order dmy or "
+             "--date-order mdy)";
+  }
+  return "fits";
+}
+
+}  // namespace waybill

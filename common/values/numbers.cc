@@ -1,0 +1,234 @@
+#include "common/values/numbers.h"
+
+#include <fast_float/fast_float.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <limits>
+
+#include "common/text/ascii.h"
+#include "common/values/decimal_digits.h"
+#include "common/values/numeral.h"
+
+namespace waybill {
+namespace {
+
+constexpr int32_t kMaxExponent = 1'000'000;
+
+// Adds the digits from `at` on to `value`, and returns where they end.
+inline const char* add_digits(const char* at, const char* end, uint64_t& value) {
+  for (; at != end; ++at) {
+    const unsigned digit = static_cast<unsigned char>(*at) - unsigned{'0'};
+    if (digit > 9) break;
+    value = (value * 10) + digit;
+  }
+  return at;
+}
+
+// The fast path, for nearly every number in a file: a few digits, perhaps a minus and a mark, and
+// nothing to be in doubt about. It accepts only what the general path reads the same.
+inline bool read_plain(std::string_view text, DecimalMark mark, Decimal& value) {
+  if (text.empty() || text.size() > Decimal::kMaxSmallDigits) return false;
+  const bool negative = text.front() == '-';
+  const char* const start = text.data() + (negative ? 1 : 0);
+  const char* const end = text.data() + text.size();
+  uint64_t coefficient = 0;
+  const char* const whole_end = add_digits(start, end, coefficient);
+  if (whole_end == start || (*start == '0' && whole_end - start > 1)) return false;
+  int32_t scale = 0;
+  if (whole_end != end) {
+    if (*whole_end != (mark == DecimalMark::comma ? ',' : '.')) return false;
+    scale = static_cast<int32_t>(end - whole_end - 1);
+    if (scale == 0 || add_digits(whole_end + 1, end, coefficient) != end) return false;
+    if (mark == DecimalMark::undecided && scale == 3) return false;
+  }
+  value.negative = negative && coefficient != 0;
+  value.scale = scale;
+  value.small = true;
+  value.coefficient = coefficient;
+  return true;
+}
+
+void evaluate(const Numeral& numeral, Decimal& value) {
+  value.small = true;
+  value.coefficient = 0;
+  for (const std::string_view part : {numeral.whole, numeral.fraction}) {
+    for (const char digit : part) {
+      if (!is_digit(digit)) continue;
+      if (value.small && value.coefficient >= kPowersOfTen[Decimal::kMaxSmallDigits - 1]) {
+        value.small = false;
+        value.digits.assign(DecimalDigits(value.coefficient).view());
+      }
+      if (value.small) {
+        value.coefficient = (value.coefficient * 10) + static_cast<uint64_t>(digit - '0');
+      } else {
+        value.digits += digit;
+      }
+    }
+  }
+  value.negative = numeral.negative && value.coefficient != 0;
+  value.scale = static_cast<int32_t>(numeral.fraction.size()) - numeral.exponent;
+  if (!value.small) value.coefficient = 0;
+}
+
+Misfit read_general(std::string_view text, const ValueRule& rule, Numeral& numeral,
+                    Decimal& value) {
+  const Misfit misfit = read_numeral(text, rule, numeral);
+  if (misfit != Misfit::none) return misfit;
+  if (std::abs(numeral.exponent) > kMaxExponent) return Misfit::range;
+  evaluate(numeral, value);
+  return Misfit::none;
+}
+
+// How many digits the value has when it is written without an exponent.
+int64_t plain_digits(const Decimal& value) {
+  const int64_t count = std::ssize(DecimalDigits(value).view());
+  return value.scale < 0 ? count - value.scale : std::max<int64_t>(count, value.scale);
+}
+
+Misfit check_precision(const Decimal& value, const ValueType& type) {
+  const DecimalDigits digits(value);
+  if (digits.significant().empty()) return Misfit::none;
+  const int64_t whole = std::ssize(digits.view()) - value.scale;
+  if (whole > int64_t{type.precision} - type.scale) return Misfit::range;
+  const int64_t decimals = std::ssize(digits.significant()) - whole;
+  return decimals > type.scale ? Misfit::too_precise : Misfit::none;
+}
+
+// True of most values that pass `check_precision`, and far cheaper.
+inline bool surely_within_precision(const Decimal& value, const ValueType& type) {
+  const int64_t room = int64_t{type.precision} - type.scale + value.scale;
+  return value.small && value.scale <= type.scale && room >= 0 &&
+         (room >= Decimal::kMaxSmallDigits ||
+          value.coefficient < kPowersOfTen[static_cast<size_t>(room)]);
+}
+
+inline Misfit check_bits(int64_t value, uint32_t bits) {
+  if (bits >= 64) return Misfit::none;
+  const int64_t bound = int64_t{1} << (bits - 1);
+  return value >= -bound && value < bound ? Misfit::none : Misfit::range;
+}
+
+[[gnu::noinline]] Misfit read_general_integer(std::string_view text, const ValueRule& rule,
+                                              int64_t& value) {
+  Numeral numeral;
+  thread_local Decimal decimal;
+  const Misfit misfit = read_general(text, rule, numeral, decimal);
+  if (misfit != Misfit::none) return misfit;
+  if (rule.inferred && (numeral.has_mark || numeral.has_exponent)) return Misfit::spelling;
+  constexpr ValueType kWhole{.precision = std::numeric_limits<int64_t>::digits10 + 1};
+  const Misfit size = check_precision(decimal, kWhole);
+  if (size != Misfit::none) return size;
+
+  const DecimalDigits digits(decimal);
+  const std::string_view significant = digits.significant();
+  uint64_t magnitude = 0;
+  add_digits(significant.data(), significant.data() + significant.size(), magnitude);
+  if (magnitude != 0) {
+    const int64_t zeros = std::ssize(digits.view()) - std::ssize(significant) - decimal.scale;
+    magnitude *= kPowersOfTen[static_cast<size_t>(zeros)];
+  }
+  if (magnitude > uint64_t{INT64_MAX} + (decimal.negative ? 1 : 0)) return Misfit::range;
+  value = static_cast<int64_t>(decimal.negative ? 0 - magnitude : magnitude);
+  return check_bits(value, rule.type.bits);
+}
+
+[[gnu::noinline]] Misfit read_general_decimal(std::string_view text, const ValueRule& rule,
+                                              Decimal& value) {
+  Numeral numeral;
+  const Misfit misfit = read_general(text, rule, numeral, value);
+  if (misfit != Misfit::none) return misfit;
+  return rule.inferred && plain_digits(value) > kMaxInferredDigits ? Misfit::range : Misfit::none;
+}
+
+// Rounds once, straight to the column's width.
+Misfit round_to_real(std::string_view text, uint32_t bits, double& value) {
+  const char* const end = text.data() + text.size();
+  float narrow = 0;
+  const char* const stop = bits == 32 ? fast_float::from_chars(text.data(), end, narrow).ptr
+                                      : fast_float::from_chars(text.data(), end, value).ptr;
+  if (bits == 32) value = narrow;
+  return stop == end && !text.empty() ? Misfit::none : Misfit::spelling;
+}
+
+Misfit read_nonfinite(std::string_view text, double& value) {
+  text = trim_blanks(text);
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  const bool read = round_to_real(text, 64, value) == Misfit::none;
+  return read && !std::isfinite(value) && !text.ends_with(')') ? Misfit::none : Misfit::spelling;
+}
+
+// Nobody asked for an inferred column to be rounded, so it takes only what was a double before it
+// was printed, or loses nothing by becoming one.
+bool suits_inferred_real(const Numeral& numeral, const Decimal& value) {
+  if (numeral.has_exponent) return true;
+  if (plain_digits(value) > kMaxInferredDigits) return false;
+  double nearest = 0;
+  return fits_double(value, nearest) ||
+         (value.scale > 0 &&
+          std::ssize(DecimalDigits(value).view()) <= std::numeric_limits<double>::max_digits10);
+}
+
+[[gnu::noinline]] Misfit read_general_real(std::string_view text, const ValueRule& rule,
+                                           double& value) {
+  Numeral numeral;
+  thread_local Decimal decimal;
+  const Misfit misfit = read_general(text, rule, numeral, decimal);
+  if (misfit == Misfit::spelling && !rule.inferred) return read_nonfinite(text, value);
+  if (misfit != Misfit::none) return misfit;
+  if (rule.inferred && !suits_inferred_real(numeral, decimal)) return Misfit::too_precise;
+
+  thread_local std::string respelled;
+  respelled.clear();
+  append_decimal(decimal, respelled);
+  round_to_real(respelled, rule.type.bits, value);
+  const bool zero = decimal.small && decimal.coefficient == 0;
+  if (zero && numeral.negative) value = -0.0;
+  return std::isinf(value) || (value == 0 && !zero) ? Misfit::range : Misfit::none;
+}
+
+}  // namespace
+
+Misfit read_boolean(std::string_view text, const ValueRule& rule, bool& value) {
+  const std::string_view word = trim_blanks(text);
+  const auto is = [word](auto... words) { return (equal_ignoring_case(word, words) || ...); };
+  value = is("true") || (!rule.inferred && is("t", "1", "y", "yes"));
+  if (value || is("false") || (!rule.inferred && is("f", "0", "n", "no"))) return Misfit::none;
+  return Misfit::spelling;
+}
+
+Misfit read_integer(std::string_view text, const ValueRule& rule, int64_t& value) {
+  const bool negative = text.starts_with('-');
+  const std::string_view digits = text.substr(negative ? 1 : 0);
+  const char* const end = digits.data() + digits.size();
+  uint64_t magnitude = 0;
+  if (digits.empty() || digits.size() > Decimal::kMaxSmallDigits ||
+      (digits[0] == '0' && digits.size() > 1) || add_digits(digits.data(), end, magnitude) != end) {
+    return read_general_integer(text, rule, value);
+  }
+  value = static_cast<int64_t>(negative ? 0 - magnitude : magnitude);
+  return check_bits(value, rule.type.bits);
+}
+
+Misfit read_decimal(std::string_view text, const ValueRule& rule, Decimal& value) {
+  if (!read_plain(text, rule.spelling.decimal_mark, value)) {
+    const Misfit misfit = read_general_decimal(text, rule, value);
+    if (misfit != Misfit::none) return misfit;
+  }
+  if (rule.type.precision == 0 || surely_within_precision(value, rule.type)) return Misfit::none;
+  return check_precision(value, rule.type);
+}
+
+Misfit read_real(std::string_view text, const ValueRule& rule, double& value) {
+  Decimal plain;
+  if (rule.spelling.decimal_mark != DecimalMark::comma &&
+      read_plain(text, rule.spelling.decimal_mark, plain) &&
+      (!rule.inferred || plain.scale > 0 || plain.coefficient < kAlwaysFitsDouble)) {
+    return round_to_real(text, rule.type.bits, value);
+  }
+  return read_general_real(text, rule, value);
+}
+
+}  // namespace waybill

@@ -1,0 +1,78 @@
+#include "common/values/numeral.h"
+
+#include <algorithm>
+
+#include "common/text/ascii.h"
+#include "common/values/text_cursor.h"
+
+namespace waybill {
+namespace {
+
+constexpr size_t kGroupDigits = 3;
+
+// Beyond any type's range, and far from overflowing a scale.
+constexpr int32_t kHugeExponent = 100'000'000;
+
+char other_mark(char mark) { return mark == '.' ? ',' : '.'; }
+
+bool take_whole(TextCursor& cursor, char group_mark, Numeral& numeral) {
+  const std::string_view start = cursor.rest();
+  const std::string_view first = cursor.take_digits();
+  while (cursor.take(group_mark)) {
+    numeral.grouped = true;
+    if (cursor.take_digits().size() != kGroupDigits) return false;
+  }
+  numeral.whole = start.substr(0, start.size() - cursor.rest().size());
+  return !numeral.grouped || (!first.empty() && first.size() <= kGroupDigits && first[0] != '0');
+}
+
+bool take_exponent(TextCursor& cursor, Numeral& numeral) {
+  numeral.has_exponent = cursor.take_word("e");
+  if (!numeral.has_exponent) return true;
+  const bool negative = cursor.take('-');
+  const bool has_sign = negative || cursor.take('+');
+  const std::string_view digits = cursor.take_digits();
+  for (const char digit : digits) {
+    numeral.exponent = std::min((numeral.exponent * 10) + (digit - '0'), kHugeExponent);
+  }
+  if (negative) numeral.exponent = -numeral.exponent;
+  if (numeral.whole == "0" && !numeral.has_mark && !has_sign) numeral.code = true;
+  return !digits.empty() && !numeral.grouped;
+}
+
+}  // namespace
+
+std::optional<Numeral> parse_numeral(std::string_view text, char mark) {
+  TextCursor cursor(trim_blanks(text));
+  Numeral numeral;
+  numeral.negative = cursor.take('-');
+  const bool plus = !numeral.negative && cursor.take('+');
+  if (!take_whole(cursor, other_mark(mark), numeral)) return std::nullopt;
+  numeral.has_mark = cursor.take(mark);
+  if (numeral.has_mark) numeral.fraction = cursor.take_digits();
+  if (numeral.whole.empty() && numeral.fraction.empty()) return std::nullopt;
+  numeral.code = plus || (numeral.whole.size() > 1 && numeral.whole[0] == '0') ||
+                 (numeral.has_mark && numeral.fraction.empty());
+  if (!take_exponent(cursor, numeral) || !cursor.done()) return std::nullopt;
+  return numeral;
+}
+
+Misfit read_numeral(std::string_view text, const ValueRule& rule, Numeral& numeral) {
+  const Spelling& spelling = rule.spelling;
+  const char mark = spelling.decimal_mark == DecimalMark::comma ? ',' : '.';
+  const std::optional<Numeral> parsed = parse_numeral(text, mark);
+  if (!parsed) {
+    return parse_numeral(text, other_mark(mark)) ? Misfit::ambiguous_mark : Misfit::spelling;
+  }
+  if (spelling.decimal_mark == DecimalMark::undecided) {
+    if (parsed->grouped || (parsed->has_mark && parse_numeral(text, ','))) {
+      return Misfit::ambiguous_mark;
+    }
+  } else if (parsed->grouped && !parsed->has_mark && !spelling.grouped_digits) {
+    return Misfit::ambiguous_mark;
+  }
+  numeral = *parsed;
+  return rule.inferred && numeral.code ? Misfit::spelling : Misfit::none;
+}
+
+}  // namespace waybill

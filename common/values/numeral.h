@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "common/model/value_rule.h"
+#include "common/values/misfit.h"
+
+namespace waybill {
+
+// A number as it is written, taken apart but not yet given a value.
+struct Numeral {
+  bool negative = false;
+  std::string_view whole;  // With its group marks, if `grouped`.
+  std::string_view fraction;
+  int32_t exponent = 0;
+  bool grouped = false;
+  bool has_mark = false;
+  bool has_exponent = false;
+  // More likely a code or a phone number than a quantity: 00501, +4930, 0E8 or `1.`.
+  bool code = false;
+};
+
+// Reads `text` with `mark` as its decimal mark, and the other of point and comma between groups.
+std::optional<Numeral> parse_numeral(std::string_view text, char mark);
+
+// Reads `text` as the rule spells numbers. An inferred rule refuses codes.
+Misfit read_numeral(std::string_view text, const ValueRule& rule, Numeral& numeral);
+
+}  // namespace waybill

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "common/model/value_rule.h"
+#include "common/values/misfit.h"
+#include "common/values/text_cursor.h"
+
+// Every spelling of a date, a time of day and a zone. Each function takes its part from the cursor
+// and leaves the rest.
+namespace waybill {
+
+struct TimeOfDay {
+  int32_t seconds = 0;
+  uint32_t nanos = 0;
+};
+
+Misfit take_date(TextCursor& cursor, const ValueRule& rule, int32_t& days);
+
+Misfit take_time(TextCursor& cursor, const ValueRule& rule, TimeOfDay& time);
+
+// Seconds east of UTC, or nothing if the cursor is not at a zone.
+std::optional<int32_t> take_zone(TextCursor& cursor);
+
+}  // namespace waybill

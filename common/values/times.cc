@@ -1,0 +1,205 @@
+#include "common/values/times.h"
+
+#include <bit>
+#include <chrono>
+#include <cstring>
+
+#include "common/text/ascii.h"
+#include "common/values/calendar.h"
+#include "common/values/decimal_digits.h"
+#include "common/values/time_spellings.h"
+
+namespace waybill {
+namespace {
+
+constexpr size_t kClockBytes = 8;  // 09:30:00
+constexpr size_t kNanoDigits = 9;
+
+static_assert(std::endian::native == std::endian::little, "read_pairs puts the first byte lowest");
+
+struct Pairs {
+  int first = 0;
+  int second = 0;
+  int third = 0;
+};
+
+// Reads the eight bytes of 26-12-25 or 09:30:00 at once.
+inline bool read_pairs(const char* text, char separator, Pairs& pairs) {
+  constexpr uint64_t kZeros = 0x3030'0030'3000'3030;
+  constexpr uint64_t kSeparators = 0x0000'0100'0001'0000;
+  constexpr uint64_t kHighBits = 0x8080'8080'8080'8080;
+  // Sets the high bit of a digit above 9, and of a separator above 0.
+  constexpr uint64_t kHeadroom = 0x7676'7F76'767F'7676;
+  uint64_t word = 0;
+  std::memcpy(&word, text, sizeof word);
+  word ^= kZeros + (kSeparators * static_cast<uint8_t>(separator));
+  if (((word | (word + kHeadroom)) & kHighBits) != 0) return false;
+  word = (word * 10) + (word >> 8U);
+  pairs = {.first = static_cast<uint8_t>(word),
+           .second = static_cast<uint8_t>(word >> 24U),
+           .third = static_cast<uint8_t>(word >> 48U)};
+  return true;
+}
+
+// The fast paths accept only what the general one reads the same, and leave it every misfit.
+inline bool read_iso_date(const char* text, int32_t& days) {
+  Pairs pairs;
+  if (!is_digit(text[0]) || !is_digit(text[1]) || !read_pairs(text + 2, '-', pairs)) return false;
+  const int year = (small_number({text, 2}) * 100) + pairs.first;
+  return count_days({.year = year, .month = pairs.second, .day = pairs.third}, days);
+}
+
+inline bool read_iso_time(std::string_view text, const ValueType& type, TimeOfDay& time) {
+  Pairs pairs;
+  if (text.size() < kClockBytes || !read_pairs(text.data(), ':', pairs)) return false;
+  if (pairs.first > 23 || pairs.second > 59 || pairs.third > 59) return false;
+  time = {.seconds = (pairs.first * 3600) + (pairs.second * 60) + pairs.third};
+  if (text.size() == kClockBytes) return true;
+  const std::string_view digits = text.substr(kClockBytes + 1);
+  if (text[kClockBytes] != '.' || digits.empty() ||
+      digits.size() > std::min<size_t>(type.fraction_digits, kNanoDigits)) {
+    return false;
+  }
+  for (const char digit : digits) {
+    if (!is_digit(digit)) return false;
+    time.nanos = (time.nanos * 10) + static_cast<uint32_t>(digit - '0');
+  }
+  time.nanos *= static_cast<uint32_t>(kPowersOfTen[kNanoDigits - digits.size()]);
+  return true;
+}
+
+inline bool read_iso_timestamp(std::string_view text, const ValueType& type, Timestamp& value) {
+  if (text.size() <= kDateBytes + 1 || (text[kDateBytes] != ' ' && text[kDateBytes] != 'T')) {
+    return false;
+  }
+  value.zoned = text.back() == 'Z';
+  if (value.zoned) text.remove_suffix(1);
+  int32_t days = 0;
+  TimeOfDay time;
+  if (!read_iso_date(text.data(), days)) return false;
+  if (!read_iso_time(text.substr(kDateBytes + 1), type, time)) return false;
+  value.seconds = (days * kSecondsPerDay) + time.seconds;
+  value.nanos = time.nanos;
+  return true;
+}
+
+[[gnu::noinline]] Misfit read_general_timestamp(std::string_view text, const ValueRule& rule,
+                                                Timestamp& value) {
+  TextCursor cursor(trim_blanks(text));
+  int32_t days = 0;
+  Misfit misfit = take_date(cursor, rule, days);
+  if (misfit != Misfit::none) return misfit;
+  TimeOfDay time;
+  std::optional<int32_t> east;
+  if (!cursor.done()) {
+    if (!cursor.take_word("t")) {
+      cursor.take(',');
+      if (!cursor.take_spaces()) return Misfit::spelling;
+    }
+    misfit = take_time(cursor, rule, time);
+    if (misfit != Misfit::none) return misfit;
+    east = take_zone(cursor);
+    if (!cursor.done()) return Misfit::spelling;
+  }
+  value = {.seconds = (days * kSecondsPerDay) + time.seconds - east.value_or(0),
+           .nanos = time.nanos,
+           .zoned = east.has_value()};
+  const bool in_range = value.seconds >= kFirstDay * kSecondsPerDay &&
+                        value.seconds < (kLastDay + 1) * kSecondsPerDay;
+  return in_range ? Misfit::none : Misfit::range;
+}
+
+[[gnu::noinline]] Misfit read_general_date(std::string_view text, const ValueRule& rule,
+                                           int32_t& days) {
+  TextCursor cursor(trim_blanks(text));
+  Misfit misfit = take_date(cursor, rule, days);
+  if (misfit != Misfit::none || cursor.done()) return misfit;
+  if (rule.inferred) return Misfit::spelling;
+  // Spreadsheets write a date as its midnight.
+  Timestamp moment;
+  misfit = read_general_timestamp(text, rule, moment);
+  if (misfit != Misfit::none) return misfit;
+  if (moment.zoned) return Misfit::zone;
+  const bool midnight = moment.seconds == days * kSecondsPerDay && moment.nanos == 0;
+  return midnight ? Misfit::none : Misfit::too_precise;
+}
+
+Misfit read_general_time(std::string_view text, const ValueRule& rule, TimeOfDay& time) {
+  text = trim_blanks(text);
+  // 3:16 is as likely a score, a ratio or a verse.
+  if (rule.inferred && text.size() < std::string_view("03:16").size()) return Misfit::spelling;
+  TextCursor cursor(text);
+  const Misfit misfit = take_time(cursor, rule, time);
+  if (misfit != Misfit::none || cursor.done()) return misfit;
+  return take_zone(cursor) && cursor.done() ? Misfit::zone : Misfit::spelling;
+}
+
+template <size_t kDigits>
+char* write_digits(uint32_t value, char* out) {
+  for (size_t i = kDigits; i > 0; --i, value /= 10) {
+    out[i - 1] = static_cast<char>('0' + (value % 10));
+  }
+  return out + kDigits;
+}
+
+char* write_clock(uint32_t seconds, uint32_t nanos, char* out) {
+  out = write_digits<2>(seconds / 3600, out);
+  *out++ = ':';
+  out = write_digits<2>(seconds / 60 % 60, out);
+  *out++ = ':';
+  out = write_digits<2>(seconds % 60, out);
+  if (nanos == 0) return out;
+  *out++ = '.';
+  if (nanos % 1'000'000 == 0) return write_digits<3>(nanos / 1'000'000, out);
+  if (nanos % 1'000 == 0) return write_digits<6>(nanos / 1'000, out);
+  return write_digits<kNanoDigits>(nanos, out);
+}
+
+}  // namespace
+
+Misfit read_date(std::string_view text, const ValueRule& rule, int32_t& days) {
+  if (text.size() == kDateBytes && read_iso_date(text.data(), days)) return Misfit::none;
+  return read_general_date(text, rule, days);
+}
+
+Misfit read_time(std::string_view text, const ValueRule& rule, int64_t& nanos) {
+  TimeOfDay time;
+  const Misfit misfit =
+      read_iso_time(text, rule.type, time) ? Misfit::none : read_general_time(text, rule, time);
+  nanos = (time.seconds * kNanosPerSecond) + time.nanos;
+  return misfit;
+}
+
+Misfit read_timestamp(std::string_view text, const ValueRule& rule, Timestamp& value) {
+  if (!read_iso_timestamp(text, rule.type, value)) {
+    const Misfit misfit = read_general_timestamp(text, rule, value);
+    if (misfit != Misfit::none) return misfit;
+  }
+  if (rule.type.kind != Kind::timestamp_tz) return value.zoned ? Misfit::zone : Misfit::none;
+  return rule.inferred && !value.zoned ? Misfit::spelling : Misfit::none;
+}
+
+char* write_date(int32_t days, char* out) {
+  const std::chrono::year_month_day date{std::chrono::sys_days{std::chrono::days{days}}};
+  out = write_digits<4>(static_cast<uint32_t>(static_cast<int>(date.year())), out);
+  *out++ = '-';
+  out = write_digits<2>(static_cast<unsigned>(date.month()), out);
+  *out++ = '-';
+  return write_digits<2>(static_cast<unsigned>(date.day()), out);
+}
+
+char* write_time(int64_t nanos, char* out) {
+  return write_clock(static_cast<uint32_t>(nanos / kNanosPerSecond),
+                     static_cast<uint32_t>(nanos % kNanosPerSecond), out);
+}
+
+char* write_timestamp(const Timestamp& value, char* out) {
+  const int64_t since_first_day = value.seconds - (kFirstDay * kSecondsPerDay);
+  out = write_date(kFirstDay + static_cast<int32_t>(since_first_day / kSecondsPerDay), out);
+  *out++ = value.zoned ? 'T' : ' ';
+  out = write_clock(static_cast<uint32_t>(since_first_day % kSecondsPerDay), value.nanos, out);
+  if (value.zoned) *out++ = 'Z';
+  return out;
+}
+
+}  // namespace waybill
