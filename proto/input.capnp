@@ -51,6 +51,14 @@ struct InputOptions {
   types @2 :List(Setting);
   allText @3 :Bool;
   keepNames @4 :Bool;
+  encoding @5 :Text;
+  firstLine @6 :UInt64;
+  noHeader @7 :Bool;
+  names @8 :List(Text);
+  keepEmptyRows @9 :Bool;
+  columnNullWords @10 :List(Setting);
+  decimalMark @11 :DecimalMark;
+  dateOrder @12 :DateOrder;
 }
 
 struct Guess {

@@ -23,7 +23,16 @@ struct InputOptions {
   std::vector<Setting> types;
   bool all_text = false;
   bool keep_names = false;
-  WAYBILL_FIELDS(delimiter, null_words, types, all_text, keep_names);
+  std::string encoding;
+  uint64_t first_line = 0;  // Where the table starts, from 1: one more than --skip.
+  bool no_header = false;
+  std::vector<std::string> names;
+  bool keep_empty_rows = false;
+  std::vector<Setting> column_null_words;
+  DecimalMark decimal_mark = DecimalMark::undecided;
+  DateOrder date_order = DateOrder::undecided;
+  WAYBILL_FIELDS(delimiter, null_words, types, all_text, keep_names, encoding, first_line,
+                 no_header, names, keep_empty_rows, column_null_words, decimal_mark, date_order);
 };
 
 // A choice that Waybill made about the input, and the flag that overrides it.

@@ -1,0 +1,109 @@
+#include "cli/input_flags.h"
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <ranges>
+#include <string>
+#include <string_view>
+
+#include "common/error/error.h"
+#include "common/model/limits.h"
+#include "common/text/ascii.h"
+#include "common/text/printable.h"
+
+namespace waybill {
+namespace {
+
+[[noreturn]] void refuse(std::string_view flag, std::string_view wanted, std::string_view text) {
+  throw Error(codes::bad_usage, fmt::format("{} takes {}, not {}.", flag, wanted, quote(text)));
+}
+
+std::string parse_delimiter(const std::string& text) {
+  if (text == "\\t" || text == "tab") return "\t";
+  if (text.empty() || text.find_first_of("\"\r\n") != std::string::npos) {
+    refuse("--delimiter", "one or more characters other than quotes and line breaks", text);
+  }
+  return text;
+}
+
+std::vector<std::string> parse_names(std::string_view text) {
+  std::vector<std::string> names;
+  for (const auto part : std::views::split(text, ',')) {
+    names.emplace_back(trim_blanks({part.begin(), part.end()}));
+  }
+  if (names.empty()) refuse("--names", "names between commas", text);
+  return names;
+}
+
+// A type never holds `=`, so the column's name may.
+Setting parse_type(const std::string& text) {
+  const size_t equals = text.rfind('=');
+  if (equals == std::string::npos || equals == 0 || equals + 1 == text.size()) {
+    refuse("--type", "COLUMN=TYPE, such as zip=text", text);
+  }
+  return {.name = text.substr(0, equals), .value = text.substr(equals + 1)};
+}
+
+Setting parse_null_in(const std::string& text) {
+  const size_t equals = text.find('=');
+  if (equals == std::string::npos || equals == 0) {
+    refuse("--null-in", "COLUMN=WORD, such as price=NA", text);
+  }
+  return {.name = text.substr(0, equals), .value = text.substr(equals + 1)};
+}
+
+DecimalMark parse_decimal_mark(const std::string& text) {
+  if (text == "point") return DecimalMark::point;
+  if (text == "comma") return DecimalMark::comma;
+  refuse("--decimal", "point or comma", text);
+}
+
+DateOrder parse_date_order(const std::string& text) {
+  if (text == "dmy") return DateOrder::dmy;
+  if (text == "mdy") return DateOrder::mdy;
+  refuse("--date-order", "dmy or mdy", text);
+}
+
+uint64_t parse_first_line(const std::string& text) {
+  const uint64_t skipped = parse_quantity(text, Unit::count, "--skip");
+  if (skipped == UINT64_MAX) refuse("--skip", "a smaller number", text);
+  return skipped + 1;
+}
+
+}  // namespace
+
+std::vector<Flag> input_flags(InputOptions& options) {
+  using Text = const std::string&;
+  constexpr bool kRepeatable = true;
+  return {
+      {"--delimiter", "TEXT", "What separates fields (default: found among , ; tab and |)",
+       [&](Text text) { options.delimiter = parse_delimiter(text); }},
+      {"--encoding", "NAME", "The input's encoding, such as windows-1252 (default: UTF-8)",
+       [&](Text text) { options.encoding = text; }},
+      {"--skip", "N", "The table starts after N lines (default: after any titles)",
+       [&](Text text) { options.first_line = parse_first_line(text); }},
+      {"--no-header", "", "The first row is data; columns match by position",
+       [&](Text) { options.no_header = true; }},
+      {"--names", "A,B", "Names for the columns, with --no-header",
+       [&](Text text) { options.names = parse_names(text); }},
+      {"--keep-names", "", "Name new columns exactly as the header does",
+       [&](Text) { options.keep_names = true; }},
+      {"--keep-empty-rows", "", "Load rows of nothing but separators, as NULLs",
+       [&](Text) { options.keep_empty_rows = true; }},
+      {"--null", "WORD", "A word that means NULL, such as NA",
+       [&](Text text) { options.null_words.push_back(text); }, kRepeatable},
+      {"--null-in", "COLUMN=WORD", "A word that means NULL in one column",
+       [&](Text text) { options.column_null_words.push_back(parse_null_in(text)); }, kRepeatable},
+      {"--type", "COLUMN=TYPE", "The type of a new column, such as zip=text",
+       [&](Text text) { options.types.push_back(parse_type(text)); }, kRepeatable},
+      {"--all-text", "", "Infer no types: new columns are text",
+       [&](Text) { options.all_text = true; }},
+      {"--decimal", "point|comma", "The decimal mark; the other one groups digits",
+       [&](Text text) { options.decimal_mark = parse_decimal_mark(text); }},
+      {"--date-order", "dmy|mdy", "Whether 01/02/2026 starts with the day or the month",
+       [&](Text text) { options.date_order = parse_date_order(text); }},
+  };
+}
+
+}  // namespace waybill
