@@ -1,11 +1,10 @@
 #include "tests/support/sandbox.h"
 
-#include <sys/socket.h>
-#include <sys/un.h>
-
 #include <cstdlib>
 #include <iostream>
 #include <sstream>
+
+#include "tests/support/unix_socket.h"
 
 namespace waybill::test {
 namespace {
@@ -15,13 +14,6 @@ namespace fs = std::filesystem;
 std::string inherited(const char* name) {
   const char* value = std::getenv(name);
   return value == nullptr ? "" : value;
-}
-
-bool listening(const fs::path& path) {
-  const Descriptor probe(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  sockaddr_un address{.sun_family = AF_UNIX};
-  path.native().copy(address.sun_path, sizeof address.sun_path - 1);
-  return connect(probe.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0;
 }
 
 }  // namespace
@@ -119,7 +111,7 @@ Json Sandbox::wait_for_job(const std::string& job) const {
 Process& Sandbox::start_daemon(Arguments arguments, const ProcessOptions& options) {
   arguments.insert(arguments.begin(), test_program("waybilld"));
   Process& daemon = daemons_.emplace_back(arguments, inside(options));
-  wait_until([&] { return !daemon.running() || listening(socket()); }, "the daemon to listen");
+  wait_until([&] { return !daemon.running() || connect_socket(socket()); }, "the daemon to listen");
   return daemon;
 }
 

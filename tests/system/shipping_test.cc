@@ -1,0 +1,43 @@
+#include <gmock/gmock.h>
+
+#include "tests/support/sandbox.h"
+#include "tests/support/unix_socket.h"
+
+namespace waybill::test {
+namespace {
+
+// The daemon does not enrol with the sandbox, so it runs as a child of the test.
+Outcome load_with(const Sandbox& sandbox, const std::filesystem::path& bin) {
+  const Process daemon({bin / "waybilld"}, sandbox.inside());
+  wait_until([&] { return bool(connect_socket(sandbox.socket())); }, "the daemon to listen");
+  return run({bin / "waybill", "load", sandbox.write("t.csv", make_csv(100)), "t.db", "--json"},
+             sandbox.inside());
+}
+
+constexpr const char* kFaults =
+    "cli.before_submit=kill,daemon.before_job=kill,importer.before_import=kill_all,"
+    "daemon.poison_reservation=trigger,file.write=trigger";
+
+TEST(Shipping, TheTestProgramsObeyWaybillFaults) {
+  Sandbox sandbox;
+  sandbox.set_variable("WAYBILL_FAULTS", "cli.before_submit=kill");
+  const Outcome outcome = sandbox.run({"load", sandbox.write("t.csv", make_csv(1)), "t.db"});
+  EXPECT_EQ(outcome.status, 128 + SIGKILL) << outcome;
+}
+
+TEST(Shipping, TheInstalledProgramsLoadFromAnyFolderAndIgnoreWaybillFaults) {
+  Sandbox sandbox;
+  const Scratch prefix;
+  output_of(
+      {"cmake", "--install", std::string(WAYBILL_BIN_DIR) + "/..", "--prefix", prefix.path()});
+  sandbox.set_variable("WAYBILL_FAULTS", kFaults);
+  const Outcome outcome = load_with(sandbox, prefix / "bin");
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  EXPECT_EQ(outcome.json().at("rows"), 100);
+  for (const char* name : {"waybill", "waybilld", "waybill-worker"}) {
+    EXPECT_EQ(read_file(prefix / "bin" / name).find("WAYBILL_FAULTS"), std::string::npos) << name;
+  }
+}
+
+}  // namespace
+}  // namespace waybill::test
