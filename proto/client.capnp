@@ -1,0 +1,114 @@
+@0xd3a1f6c29b7e4a04;
+# Twins of the structs in common/protocol/client_messages.h, which says what each means.
+using Cxx = import "/capnp/c++.capnp";
+using Load = import "load.capnp";
+$Cxx.namespace("waybill::proto");
+
+enum Action { cancel @0; pause @1; resume @2; }
+
+struct Submit {
+  request @0 :Load.LoadRequest;
+  secrets @1 :Load.Secrets;
+  detach @2 :Bool;
+  rejoin @3 :Text;
+}
+
+struct AskPlan {
+  request @0 :Load.LoadRequest;
+  secrets @1 :Load.Secrets;
+}
+
+struct Planned {
+  plan @0 :Load.Plan;
+  limits @1 :Load.Limits;
+  rowsSeen @2 :UInt64;
+  whole @3 :Bool;
+}
+
+struct JobList {
+  jobs @0 :List(Load.Report);
+}
+
+struct AskStatus {
+  job @0 :Text;
+  watch @1 :Bool;
+}
+
+struct WorkerStatus {
+  pid @0 :Int32;
+  role @1 :Text;
+  job @2 :Text;
+  task @3 :Text;
+}
+
+struct Overview {
+  pid @0 :Int32;
+  version @1 :Text;
+  maxJobs @2 :UInt64;
+  workers @3 :List(WorkerStatus);
+  jobs @4 :List(Load.Report);
+}
+
+struct AskReceipts {
+  job @0 :Text;
+}
+
+struct ReceiptEntry {
+  batch @0 :UInt64;
+  ordinal @1 :UInt64;
+  rows @2 :UInt64;
+  rejectedRows @3 :UInt64;
+  attempts @4 :UInt64;
+  digest @5 :Text;
+  sourceHash @6 :Text;
+}
+
+struct ReceiptList {
+  receipts @0 :List(ReceiptEntry);
+}
+
+struct Steer {
+  action @0 :Action;
+  job @1 :Text;
+}
+
+struct Clean {
+  target @0 :Load.TargetSpec;
+  secrets @1 :Load.Secrets;
+  olderThan @2 :Text;
+  dryRun @3 :Bool;
+}
+
+struct Cleaned {
+  stages @0 :List(Load.SweptStage);
+}
+
+struct ClientMessage {
+  union {
+    submit @0 :Submit;
+    confirm @1 :Load.Nothing;
+    acknowledge @2 :Load.Nothing;
+    farewell @3 :Load.Nothing;
+    askPlan @4 :AskPlan;
+    askJobs @5 :Load.Nothing;
+    askStatus @6 :AskStatus;
+    askReceipts @7 :AskReceipts;
+    steer @8 :Steer;
+    shutdown @9 :Load.Nothing;
+    clean @10 :Clean;
+  }
+}
+
+struct DaemonMessage {
+  union {
+    failure @0 :Load.Failure;
+    report @1 :Load.Report;
+    askConfirmation @2 :Load.Nothing;
+    accepted @3 :Load.Nothing;
+    planned @4 :Planned;
+    jobList @5 :JobList;
+    overview @6 :Overview;
+    receiptList @7 :ReceiptList;
+    cleaned @8 :Cleaned;
+  }
+}

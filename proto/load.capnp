@@ -1,0 +1,200 @@
+@0xd3a1f6c29b7e4a02;
+# Twins of the structs in common/model, common/digest and common/error.
+using Cxx = import "/capnp/c++.capnp";
+using Input = import "input.capnp";
+$Cxx.namespace("waybill::proto");
+
+enum Blame { bug @0; transient @1; system @2; usage @3; data @4; cancelled @5; }
+enum Algorithm { none @0; xxh3Of128Bits @1; }
+enum Engine { sqlite @0; postgresql @1; }
+enum Mode { create @0; append @1; }
+enum Verify { digest @0; count @1; }
+enum JobState { running @0; succeeded @1; failed @2; cancelled @3; }
+
+struct Nothing {}
+
+struct Failure {
+  blame @0 :Blame;
+  code @1 :Text;
+  message @2 :Text;
+}
+
+struct Hash {
+  high @0 :UInt64;
+  low @1 :UInt64;
+}
+
+struct Digest {
+  rows @0 :UInt64;
+  sum @1 :Hash;
+}
+
+struct Limits {
+  maxRows @0 :UInt64;
+  frameBytes @1 :UInt64;
+  maxBytes @2 :UInt64;
+  maxRowBytes @3 :UInt64;
+  maxTotalEncodedBytes @4 :UInt64;
+  stageAllocatedBytesStopThreshold @5 :UInt64;
+  encoders @6 :UInt64;
+  importers @7 :UInt64;
+  maxPending @8 :UInt64;
+  retryFor @9 :UInt64;
+  lockTimeout @10 :UInt64;
+  timeout @11 :UInt64;
+  stageExpiry @12 :UInt64;
+}
+
+struct FileIdentity {
+  device @0 :UInt64;
+  inode @1 :UInt64;
+  size @2 :UInt64;
+  modifiedNs @3 :Int64;
+}
+
+struct SourceSpec {
+  name @0 :Text;
+  path @1 :Text;
+  stream @2 :Bool;
+  identity @3 :FileIdentity;
+}
+
+struct TargetSpec {
+  engine @0 :Engine;
+  name @1 :Text;
+  path @2 :Text;
+  settings @3 :List(Input.Setting);
+  connection @4 :Text;
+  umask @5 :UInt32;
+}
+
+struct Secrets {
+  settings @0 :List(Input.Setting);
+}
+
+struct TableOptions {
+  name @0 :Text;
+  mode @1 :Mode;
+  noCreate @2 :Bool;
+  requireColumns @3 :Bool;
+  ignoreExtraColumns @4 :Bool;
+}
+
+struct LoadRequest {
+  sources @0 :List(SourceSpec);
+  input @1 :Input.InputOptions;
+  target @2 :TargetSpec;
+  table @3 :TableOptions;
+  verify @4 :Verify;
+  limits @5 :List(Input.Setting);
+}
+
+struct SizeRule {
+  null @0 :UInt32;
+  fixed @1 :UInt32;
+  unit @2 :UInt32;
+  round @3 :UInt32;
+  shift @4 :UInt32;
+}
+
+struct Column {
+  name @0 :Text;
+  type @1 :Text;
+  rule @2 :Input.ValueRule;
+  storage @3 :UInt32;
+  notNull @4 :Bool;
+  provisional @5 :Bool;
+  unseen @6 :Bool;
+}
+
+struct Encoding {
+  engine @0 :Engine;
+  algorithm @1 :Algorithm;
+  source @2 :Text;
+  columns @3 :List(Column);
+}
+
+struct Route {
+  sourceIndex @0 :UInt32;
+  header @1 :Text;
+  reason @2 :Text;
+  size @3 :SizeRule;
+  stageType @4 :Text;
+  cast @5 :Text;
+}
+
+struct Plan {
+  generation @0 :UInt32;
+  schema @1 :Text;
+  table @2 :Text;
+  display @3 :Text;
+  creates @4 :Bool;
+  definition @5 :Text;
+  encoding @6 :Encoding;
+  routes @7 :List(Route);
+  rowBytes @8 :UInt32;
+  maxWriters @9 :UInt32;
+  notes @10 :List(Input.Setting);
+  statements @11 :List(Text);
+  guesses @12 :List(Input.Guess);
+  warnings @13 :List(Text);
+}
+
+struct Receipt {
+  ordinal @0 :UInt64;
+  sourceRows @1 :UInt64;
+  sourceHash @2 :Hash;
+  digest @3 :Digest;
+  rejectedRows @4 :UInt64;
+}
+
+struct Totals {
+  chunks @0 :UInt64;
+  sourceHash @1 :Hash;
+  digest @2 :Digest;
+  rejectedRows @3 :UInt64;
+}
+
+struct Publication {
+  totals @0 :Totals;
+  created @1 :Bool;
+  rowsInserted @2 :UInt64;
+  warnings @3 :List(Text);
+}
+
+struct SweptStage {
+  name @0 :Text;
+  job @1 :Text;
+  table @2 :Text;
+  silentMs @3 :UInt64;
+  live @4 :Bool;
+  removed @5 :Bool;
+}
+
+struct Report {
+  job @0 :Text;
+  state @1 :JobState;
+  phase @2 :Text;
+  waitingOn @3 :Text;
+  source @4 :Text;
+  target @5 :Text;
+  table @6 :Text;
+  mode @7 :Text;
+  user @8 :UInt32;
+  rows @9 :UInt64;
+  rejectedRows @10 :UInt64;
+  skippedLines @11 :UInt64;
+  chunks @12 :UInt64;
+  chunksReused @13 :UInt64;
+  rowsInserted @14 :UInt64;
+  bytesRead @15 :UInt64;
+  bytesTotal @16 :UInt64;
+  slotsUsed @17 :UInt32;
+  slots @18 :UInt32;
+  created @19 :Bool;
+  digest @20 :Text;
+  startedMs @21 :Int64;
+  seconds @22 :Float64;
+  warnings @23 :List(Text);
+  error @24 :Failure;
+}

@@ -1,0 +1,128 @@
+@0xd3a1f6c29b7e4a03;
+# Twins of the structs in common/protocol/worker_messages.h, which says what each means.
+using Cxx = import "/capnp/c++.capnp";
+using Input = import "input.capnp";
+using Load = import "load.capnp";
+$Cxx.namespace("waybill::proto");
+
+struct EncodeTask {
+  encoding @0 :Load.Encoding;
+  ordinal @1 :UInt64;
+  rows @2 :UInt32;
+  frameBytes @3 :UInt64;
+  reservation @4 :UInt64;
+  path @5 :Text;
+}
+
+struct SealedChunk {
+  path @0 :Text;
+  size @1 :UInt64;
+  fileHash @2 :Load.Hash;
+  receipt @3 :Load.Receipt;
+}
+
+struct Assignment {
+  journal @0 :Text;
+  job @1 :Text;
+  batch @2 :UInt64;
+  request @3 :Load.LoadRequest;
+  secrets @4 :Load.Secrets;
+  limits @5 :Load.Limits;
+  plan @6 :Load.Plan;
+}
+
+struct MakePlan {
+  shape @0 :Input.SourceShape;
+  canRestart @1 :Bool;
+  generation @2 :UInt32;
+}
+
+struct OpenStage {
+  reset @0 :Bool;
+}
+
+struct StageState {
+  fence @0 :UInt64;
+  receipts @1 :List(Load.Receipt);
+  published @2 :Load.Publication;
+}
+
+struct Import {
+  fence @0 :UInt64;
+  chunk @1 :SealedChunk;
+}
+
+struct Imported {
+  receipt @0 :Load.Receipt;
+  stageBytes @1 :UInt64;
+}
+
+struct Survey {
+  fence @0 :UInt64;
+  totals @1 :Load.Totals;
+}
+
+struct Range {
+  begin @0 :Int64;
+  end @1 :Int64;
+}
+
+struct Ranges {
+  ranges @0 :List(Range);
+}
+
+struct Audit {
+  fence @0 :UInt64;
+  range @1 :Range;
+}
+
+struct Publish {
+  fence @0 :UInt64;
+  totals @1 :Load.Totals;
+}
+
+struct Sweep {
+  olderThan @0 :UInt64;
+  endedJobs @1 :List(Text);
+  dryRun @2 :Bool;
+}
+
+struct Swept {
+  stages @0 :List(Load.SweptStage);
+}
+
+struct ImporterTask {
+  assignment @0 :Assignment;
+  union {
+    probe @1 :Load.Nothing;
+    makePlan @2 :MakePlan;
+    openStage @3 :OpenStage;
+    importChunk @4 :Import;
+    survey @5 :Survey;
+    audit @6 :Audit;
+    publish @7 :Publish;
+    settle @8 :Load.Nothing;
+    sweep @9 :Sweep;
+  }
+}
+
+struct Outgrown {
+  failure @0 :Load.Failure;
+}
+
+struct WorkerReply {
+  union {
+    failure @0 :Load.Failure;
+    beat @1 :Load.Nothing;
+    done @2 :Load.Nothing;
+    sealedChunk @3 :SealedChunk;
+    outgrown @4 :Outgrown;
+    plan @5 :Load.Plan;
+    stageState @6 :StageState;
+    imported @7 :Imported;
+    ranges @8 :Ranges;
+    digest @9 :Load.Digest;
+    publication @10 :Load.Publication;
+    swept @11 :Swept;
+  }
+}

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "worker/target/encode.h"
+#include "worker/target/target.h"
+
+namespace waybill {
+
+struct EngineParts {
+  TargetFactory make_target;
+  FrameEncoder encode_frame;
+};
+
+// The one place that knows every target.
+EngineParts parts_of(Engine engine);
+
+}  // namespace waybill

@@ -1,0 +1,51 @@
+#include "worker/importer/importer.h"
+
+#include <sys/stat.h>
+
+#include "common/fault/fault.h"
+#include "common/model/overloaded.h"
+#include "worker/engines.h"
+#include "worker/spool/chunk_file.h"
+
+namespace waybill {
+namespace {
+
+template <class Work>
+WorkerReply step(const std::string& name, Work work) {
+  fault::point("importer.before_" + name);
+  WorkerReply reply{work()};
+  fault::point("importer.after_" + name);
+  return reply;
+}
+
+}  // namespace
+
+WorkerReply Importer::run(const ImporterTask& task) {
+  if (task.assignment) assignment_ = *task.assignment;
+  if (!target_) {
+    umask(assignment_.request.target.umask);
+    target_ = parts_of(assignment_.request.target.engine).make_target(assignment_);
+  }
+  Target& target = *target_;
+  return std::visit(
+      Overloaded{
+          [&](const Probe&) {
+            target.probe();
+            return WorkerReply{Done{}};
+          },
+          [&](const MakePlan& it) { return WorkerReply{target.plan(it)}; },
+          [&](const OpenStage& it) { return step("open", [&] { return target.open_stage(it); }); },
+          [&](const Import& it) {
+            return step("import",
+                        [&] { return target.import(it, read_chunk_file(it.chunk, buffer_)); });
+          },
+          [&](const Survey& it) { return step("survey", [&] { return target.survey(it); }); },
+          [&](const Audit& it) { return step("audit", [&] { return target.audit(it); }); },
+          [&](const Publish& it) { return step("publish", [&] { return target.publish(it); }); },
+          [&](const Settle&) { return step("settle", [&] { return target.settle(); }); },
+          [&](const Sweep& it) { return WorkerReply{target.sweep(it)}; },
+      },
+      task.body);
+}
+
+}  // namespace waybill
