@@ -1,0 +1,142 @@
+#include "daemon/csv/layout.h"
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <optional>
+#include <string_view>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "common/text/ascii.h"
+#include "daemon/csv/trial.h"
+
+namespace waybill {
+namespace {
+
+constexpr std::array<std::string_view, 4> kSeparators{",", ";", "\t", "|"};
+constexpr size_t kSampleLines = 64;
+constexpr size_t kSampleBytes = size_t{1} << 20U;
+
+// The lines at the top of a source, with their numbers.
+class Top {
+ public:
+  Top(LineBuffer& buffer, const CsvErrors& errors) : buffer_(buffer), errors_(errors) {}
+
+  uint64_t line() const { return line_; }
+
+  // The next lines, at most `count`. A line that cannot be read ends them, unless it is the first.
+  std::string_view peek(size_t count) {
+    size_t size = 0;
+    for (size_t taken = 0; taken < count && size < kSampleBytes; ++taken) {
+      while (buffer_.text().size() == size && buffer_.fill()) {
+      }
+      if (buffer_.text().size() == size) break;
+      size += first_line_bytes(buffer_.text().substr(size));
+    }
+    if (size == 0 && buffer_.beyond() != LineBuffer::Beyond::end) {
+      throw errors_.unreadable_line(buffer_, line_);
+    }
+    return buffer_.text().substr(0, size);
+  }
+
+  // The next line, without its ending.
+  std::optional<std::string_view> peek_line() {
+    const std::string_view text = peek(1);
+    if (text.empty()) return std::nullopt;
+    return text.substr(0, text.find_first_of("\r\n"));
+  }
+
+  void skip_to(uint64_t line) {
+    for (; line_ < line && !peek(1).empty(); ++line_) buffer_.consume(peek(1).size());
+  }
+
+  void skip_blank_lines() {
+    for (auto text = peek_line(); text && trim_blanks(*text).empty(); text = peek_line()) {
+      skip_to(line_ + 1);
+    }
+  }
+
+ private:
+  LineBuffer& buffer_;
+  const CsvErrors& errors_;
+  uint64_t line_ = 1;
+};
+
+// The separator that a spreadsheet's first line, `sep=;`, names.
+std::optional<std::string> take_declared_separator(Top& top) {
+  constexpr std::string_view kPrefix = "sep=";
+  const std::string_view line = top.peek_line().value_or("");
+  if (line.size() != kPrefix.size() + 1 || line.back() == '"') return std::nullopt;
+  if (!equal_ignoring_case(line.substr(0, kPrefix.size()), kPrefix)) return std::nullopt;
+  std::string separator(1, line.back());
+  top.skip_to(top.line() + 1);
+  return separator;
+}
+
+// The separators that make a table of several columns out of the next `count` lines, best first.
+std::vector<Trial> find_tables(Top& top, size_t count, const std::vector<std::string>& separators,
+                               bool allow_titles) {
+  std::vector<Trial> tables;
+  for (const std::string& separator : separators) {
+    if (auto table = try_separator(top.peek(count), top.line(), separator, allow_titles)) {
+      tables.push_back(std::move(*table));
+    }
+  }
+  // A tab is seldom part of a value, so it settles a tie.
+  std::ranges::stable_sort(tables, std::greater{}, [](const Trial& trial) {
+    return std::tuple(trial.regular, trial.layout.delimiter == "\t", trial.width);
+  });
+  return tables;
+}
+
+bool are_rivals(const Trial& best, const Trial& next) {
+  return best.layout.delimiter != "\t" && next.regular &&
+         (next.rows > 1 || next.width == best.width);
+}
+
+std::optional<Layout> choose_layout(Top& top, const std::vector<std::string>& separators,
+                                    bool allow_titles, const CsvErrors& errors) {
+  std::vector<Trial> tables = find_tables(top, 1, separators, allow_titles);
+  if (tables.size() == 1 && !tables[0].might_be_title) return tables[0].layout;
+
+  tables = find_tables(top, kSampleLines, separators, allow_titles);
+  if (tables.empty()) return std::nullopt;
+  const Trial& best = tables[0];
+  if (tables.size() > 1 && are_rivals(best, tables[1])) {
+    throw errors.unclear_separator(best.layout.delimiter, tables[1].layout.delimiter);
+  }
+  if (best.layout.titles > 0 && best.starts_with_number) {
+    throw errors.unclear_start(top.line(), best.layout.table_line);
+  }
+  return best.layout;
+}
+
+}  // namespace
+
+Layout read_layout(LineBuffer& buffer, const InputOptions& options, const CsvErrors& errors) {
+  Top top(buffer, errors);
+  if (top.peek(1).empty()) throw errors.empty();
+  if (top.peek(1).find('\0') != std::string_view::npos) throw errors.wide_characters();
+
+  std::vector<std::string> separators(kSeparators.begin(), kSeparators.end());
+  if (auto declared = take_declared_separator(top)) separators = {*declared};
+  if (!options.delimiter.empty()) separators = {options.delimiter};
+  top.skip_to(options.first_line);
+  const uint64_t first_line = top.line();
+  top.skip_blank_lines();
+  if (top.peek(1).empty()) {
+    throw options.first_line > 1 ? errors.nothing_after_skip(options.first_line - 1)
+                                 : errors.empty();
+  }
+
+  const bool allow_titles = options.first_line == 0 && !options.no_header;
+  Layout layout = choose_layout(top, separators, allow_titles, errors)
+                      .value_or(Layout{.delimiter = separators.front(), .table_line = top.line()});
+  layout.blank_lines = top.line() - first_line;
+  top.skip_to(layout.table_line);
+  return layout;
+}
+
+}  // namespace waybill

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/model/input.h"
+#include "common/rows/row.h"
+
+namespace waybill {
+
+// The words of --null and --null-in.
+class NullWords {
+ public:
+  NullWords() = default;
+
+  // Throws `bad_usage` if --null-in names none of the headers.
+  NullWords(const InputOptions& options, const std::vector<std::string>& headers);
+
+  // Makes NULL each of the row's cells that holds such a word.
+  void apply(const Row& row, std::span<Cell> cells) const {
+    for (const Word& word : words_) {
+      for (Cell& cell : cells.subspan(word.first_column, word.columns)) {
+        if (cell.size == word.text.size() && row.value(cell) == word.text) cell.size = Cell::kNull;
+      }
+    }
+  }
+
+ private:
+  struct Word {
+    std::string text;
+    size_t first_column = 0;
+    size_t columns = 0;
+  };
+
+  std::vector<Word> words_;
+};
+
+}  // namespace waybill

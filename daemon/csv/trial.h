@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "daemon/csv/layout.h"
+
+namespace waybill {
+
+// The table that one separator makes of a sample.
+struct Trial {
+  Layout layout;
+  size_t width = 0;
+  size_t rows = 0;       // With the header.
+  bool regular = false;  // Every row has that width, and its quotes in order.
+  // Of the header:
+  bool might_be_title = false;
+  bool starts_with_number = false;
+};
+
+// Nothing if the sample, which is whole lines from `first_line` on, has only one column that way.
+std::optional<Trial> try_separator(std::string_view sample, uint64_t first_line,
+                                   const std::string& separator, bool allow_titles);
+
+}  // namespace waybill
