@@ -21,6 +21,11 @@ class Inference {
   // `whole` says that every row of the source has been observed.
   std::vector<SourceColumn> columns(bool whole) const;
 
+  // True while some column is text only because no value has decided between two readings, as with
+  // 01/02/2026. Nothing ever outgrows text, so a source that can be read again should be observed
+  // until this is false or it ends.
+  bool in_doubt() const;
+
  private:
   struct State;
   std::unique_ptr<State> state_;

@@ -1,0 +1,51 @@
+#include "daemon/inference/number_evidence.h"
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+
+#include "common/values/numeral.h"
+
+namespace waybill {
+
+NumberEvidence::NumberEvidence(DecimalMark mark)
+    : rule_{.spelling = {.decimal_mark = mark}, .inferred = true} {}
+
+void NumberEvidence::observe(std::string_view text) {
+  if (!readable_ || is_ordinary(text)) return;
+  const char mark = rule_.spelling.decimal_mark == DecimalMark::comma ? ',' : '.';
+  const std::optional<Numeral> numeral = parse_numeral(text, mark);
+  readable_ = numeral.has_value();
+  if (!numeral) return;
+  shows_mark_ = shows_mark_ || numeral->has_mark;
+  shows_groups_ = shows_groups_ || numeral->grouped;
+  rule_.spelling.grouped_digits = shows_groups_;
+  narrow_kinds(text);
+}
+
+// True of a value that adds nothing to what is known, as nearly all do. The rule refuses grouped
+// digits without a mark until the column has shown some, so the first of those is never ordinary.
+bool NumberEvidence::is_ordinary(std::string_view text) {
+  if (text.size() > std::numeric_limits<double>::digits10) return false;
+  int64_t integer = 0;
+  if (integers_) return read_integer(text, rule_, integer) == Misfit::none;
+  return shows_mark_ && read_decimal(text, rule_, decimal_) == Misfit::none;
+}
+
+void NumberEvidence::narrow_kinds(std::string_view text) {
+  int64_t integer = 0;
+  double real = 0;
+  integers_ = integers_ && read_integer(text, rule_, integer) == Misfit::none;
+  reals_ = reals_ && read_real(text, rule_, real) == Misfit::none;
+  decimals_ = decimals_ && read_decimal(text, rule_, decimal_) == Misfit::none;
+  fits_double_ = fits_double_ && decimals_ && waybill::fits_double(decimal_, real);
+}
+
+Kind NumberEvidence::kind() const {
+  if (!readable_) return Kind::text;
+  if (integers_) return Kind::integer;
+  if (decimals_) return Kind::decimal;
+  return reals_ ? Kind::real : Kind::text;
+}
+
+}  // namespace waybill

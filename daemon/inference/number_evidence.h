@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string_view>
+
+#include "common/model/value_rule.h"
+#include "common/values/numbers.h"
+
+namespace waybill {
+
+// What one column's values are if they are read as numbers with one decimal mark.
+class NumberEvidence {
+ public:
+  explicit NumberEvidence(DecimalMark mark);
+
+  void observe(std::string_view text);
+
+  // The narrowest kind that holds every value, or text.
+  Kind kind() const;
+  bool fits_double() const { return fits_double_ || kind() == Kind::real; }
+
+  // Every value is a number in this spelling, though perhaps a code or too long for any kind.
+  bool readable() const { return readable_; }
+  bool shows_mark() const { return shows_mark_; }
+  // Reliable only until the mark has shown, which is as long as it matters.
+  bool shows_groups() const { return shows_groups_; }
+
+ private:
+  bool is_ordinary(std::string_view text);
+  void narrow_kinds(std::string_view text);
+
+  ValueRule rule_;
+  Decimal decimal_;
+  bool integers_ = true;
+  bool decimals_ = true;
+  bool reals_ = true;
+  bool fits_double_ = true;
+  bool readable_ = true;
+  bool shows_mark_ = false;
+  bool shows_groups_ = false;
+};
+
+}  // namespace waybill

@@ -1,0 +1,149 @@
+#include "daemon/inference/verdict.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <string_view>
+
+#include "common/text/printable.h"
+
+namespace waybill {
+namespace {
+
+DecimalMark other(DecimalMark mark) {
+  return mark == DecimalMark::comma ? DecimalMark::point : DecimalMark::comma;
+}
+
+// True if the column's values are numbers with this mark, and not with the other.
+bool shows(const ColumnEvidence& evidence, DecimalMark mark) {
+  return evidence.numbers(mark).kind() != Kind::text && evidence.numbers(mark).shows_mark() &&
+         !evidence.numbers(other(mark)).readable();
+}
+
+Spelling choose_spelling(const ColumnEvidence& evidence, MarkChoice choice) {
+  const NumberEvidence& numbers = evidence.numbers(choice.mark);
+  const bool unsafe = choice.contested && !shows(evidence, choice.mark);
+  const DecimalMark mark = unsafe ? DecimalMark::undecided : choice.mark;
+  return {
+      .decimal_mark = mark,
+      .grouped_digits = choice.stated || (mark != DecimalMark::undecided && numbers.shows_mark()),
+      .date_order = evidence.dates().order()};
+}
+
+Kind number_kind(const ColumnEvidence& evidence, const Spelling& spelling) {
+  const NumberEvidence& numbers = evidence.numbers(spelling.decimal_mark);
+  const bool doubtful = spelling.decimal_mark == DecimalMark::undecided
+                            ? numbers.shows_mark() || numbers.shows_groups()
+                            : numbers.shows_groups() && !spelling.grouped_digits;
+  return doubtful ? Kind::text : numbers.kind();
+}
+
+Kind narrowest_kind(const ColumnEvidence& evidence, const Spelling& spelling) {
+  for (const Kind kind :
+       {number_kind(evidence, spelling), evidence.dates().kind(), evidence.other_kind()}) {
+    if (kind != Kind::text) return kind;
+  }
+  return Kind::text;
+}
+
+std::string describe(const ValueRule& rule) {
+  const Spelling& spelling = rule.spelling;
+  std::string order;
+  if (spelling.date_order != DateOrder::undecided) {
+    order = spelling.date_order == DateOrder::dmy ? ", day first" : ", month first";
+  }
+  switch (rule.type.kind) {
+    case Kind::boolean: return "true or false";
+    case Kind::integer: return "a whole number";
+    case Kind::decimal:
+      return spelling.decimal_mark == DecimalMark::comma ? "a number with a decimal comma"
+                                                         : "an exact number";
+    case Kind::real: return "a floating-point number";
+    case Kind::date: return "a date" + order;
+    case Kind::time: return "a time of day";
+    case Kind::timestamp: return "a timestamp without a zone" + order;
+    case Kind::timestamp_tz: return "a timestamp with a zone" + order;
+    case Kind::uuid: return "a UUID";
+    case Kind::text: break;
+  }
+  return "text";
+}
+
+// As it must be typed in a shell. The usual words hold no single quote.
+std::string shell_word(const std::string& word) {
+  return word.find_first_of("#<(\\? ") == std::string::npos ? word : fmt::format("'{}'", word);
+}
+
+// Gives the reason why the column is text, and a hint if a flag could change that.
+void explain_text(const ColumnEvidence& evidence, MarkChoice choice, Verdict& verdict) {
+  SourceColumn& column = verdict.column;
+  const auto hint = [&](std::string_view advice) {
+    column.hints.push_back(fmt::format("column {} is text, since {}; {}", quote(column.header),
+                                       column.reason, advice));
+  };
+  const bool by_point = evidence.numbers(DecimalMark::point).kind() != Kind::text;
+  const bool by_comma = evidence.numbers(DecimalMark::comma).kind() != Kind::text;
+  if (evidence.date_order_open()) {
+    verdict.in_doubt = true;
+    column.reason = "no value shows whether the day or the month comes first";
+    hint("--date-order dmy or --date-order mdy reads it as dates");
+  } else if (by_point || by_comma) {
+    verdict.in_doubt = by_point && by_comma;
+    column.reason = choice.stated ? "its numbers are not written as --decimal says"
+                                  : "its values leave the decimal mark in doubt";
+    hint(verdict.in_doubt ? "--decimal point or --decimal comma reads it as numbers"
+                          : fmt::format("if they are numbers, --decimal {} reads them",
+                                        by_point ? "point" : "comma"));
+  } else {
+    column.reason =
+        fmt::format("line {} holds {}", evidence.first_text().line, evidence.first_text().text);
+  }
+}
+
+}  // namespace
+
+MarkChoice choose_mark(std::span<const ColumnEvidence> columns, DecimalMark stated,
+                       bool comma_separated) {
+  if (stated != DecimalMark::undecided) return {.mark = stated, .stated = true};
+  const auto shown = [columns](DecimalMark mark) {
+    return std::ranges::any_of(columns, [mark](const auto& column) { return shows(column, mark); });
+  };
+  const bool point = shown(DecimalMark::point);
+  if (!comma_separated && shown(DecimalMark::comma)) {
+    return {.mark = DecimalMark::comma, .contested = point};
+  }
+  return {.mark = comma_separated || point ? DecimalMark::point : DecimalMark::undecided};
+}
+
+Verdict judge_column(const std::string& header, const ColumnEvidence& evidence, MarkChoice choice,
+                     bool whole) {
+  Verdict verdict{.column = {.header = header, .has_values = evidence.has_values()}};
+  SourceColumn& column = verdict.column;
+  column.rule = {.spelling = choose_spelling(evidence, choice), .inferred = true};
+  column.fits_double = evidence.numbers(choice.mark).fits_double();
+  const std::string_view seen = whole ? "" : " in the sample";
+  const std::string& word = evidence.null_word();
+  if (!evidence.has_evidence()) {
+    column.reason = word.empty() ? fmt::format("no values{}", seen)
+                                 : fmt::format("every value{} is {}", seen, quote(word));
+    return verdict;
+  }
+
+  ValueRule typed = column.rule;
+  typed.type.kind = narrowest_kind(evidence, typed.spelling);
+  if (typed.type.kind == Kind::text) {
+    explain_text(evidence, choice, verdict);
+  } else if (word.empty()) {
+    column.rule = typed;
+    column.reason = fmt::format("every value{} is {}", seen, describe(typed));
+  } else {
+    column.reason = fmt::format("it holds {}", quote(word));
+    column.hints.push_back(fmt::format(
+        "column {} is text only because of {}: every other value{} is {}; if that word means "
+        "NULL, add --null {}",
+        quote(header), quote(word), seen, describe(typed), shell_word(word)));
+  }
+  return verdict;
+}
+
+}  // namespace waybill
