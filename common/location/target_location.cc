@@ -17,6 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kSqlitePrefix = "sqlite:";
+constexpr int kMostLinks = 40;
 constexpr size_t kNowhere = std::string::npos;
 
 std::string lower_case(std::string text) {
@@ -35,8 +36,10 @@ bool has_sqlite_extension(const std::string& text) {
 fs::path resolve(const std::string& text) {
   try {
     fs::path path = fs::weakly_canonical(fs::absolute(text));
-    // A loop of links has made weakly_canonical throw.
-    while (fs::is_symlink(path)) {
+    for (int links = 0; fs::is_symlink(path); ++links) {
+      if (links == kMostLinks) {
+        throw fs::filesystem_error("", make_error_code(std::errc::too_many_symbolic_link_levels));
+      }
       path = fs::weakly_canonical(path.parent_path() / fs::read_symlink(path));
     }
     return path;
