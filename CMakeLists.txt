@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(Waybill VERSION 0.1.0 LANGUAGES CXX)
+project(Waybill VERSION 0.1.0 LANGUAGES C CXX)  # Cap'n Proto's package runs a check in C.
 
 option(WAYBILL_TESTS "Build the tests and the benchmark" OFF)
 option(WAYBILL_WERROR "Treat warnings as errors" OFF)
