@@ -119,7 +119,7 @@ TypeName parse_type(std::string_view text) {
       at = end;
     }
     if (!type.well_formed) type.sizes.clear();
-    words.replace(open, close - open + 1, " ");
+    words.replace(open, close - open + 1, 1, ' ');
   }
   for (const char letter : trim(words)) {
     const bool space = trim({&letter, 1}).empty();
