@@ -19,19 +19,29 @@ struct CalendarDay {
   int day = 0;
 };
 
+// The first day of each year, from 0001 to 10000.
+inline constexpr auto kNewYears = [] {
+  std::array<int32_t, 10'000> days{};
+  for (size_t years = 0; years < days.size(); ++years) {
+    const size_t leap_days = (years / 4) - (years / 100) + (years / 400);
+    days[years] = kFirstDay + static_cast<int32_t>((years * 365) + leap_days);
+  }
+  return days;
+}();
+
 // Days from 1970-01-01. False if there is no such day.
 inline bool count_days(CalendarDay date, int32_t& days) {
   static constexpr std::array<std::array<int16_t, 13>, 2> kDaysBeforeMonth{{
       {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365},
       {0, 31, 60, 91, 121, 152, 182, 213, 244, 274, 305, 335, 366},
   }};
-  const auto years = static_cast<unsigned>(date.year - 1);
-  const auto months = static_cast<unsigned>(date.month - 1);
-  if (years >= 9999 || months >= 12) return false;
-  const auto leap_days = [](unsigned span) { return (span / 4) - (span / 100) + (span / 400); };
-  const auto& before = kDaysBeforeMonth[leap_days(years + 1) - leap_days(years)];
+  const auto years = static_cast<size_t>(date.year) - 1;
+  const auto months = static_cast<size_t>(date.month) - 1;
+  if (years >= kNewYears.size() - 1 || months >= 12) return false;
+  const auto leap_days = static_cast<size_t>(kNewYears[years + 1] - kNewYears[years] - 365);
+  const auto& before = kDaysBeforeMonth[leap_days];
   const int day_of_year = before[months] + date.day - 1;
-  days = kFirstDay + static_cast<int32_t>((years * 365) + leap_days(years)) + day_of_year;
+  days = kNewYears[years] + day_of_year;
   return date.day >= 1 && day_of_year < before[months + 1];
 }
 

@@ -11,44 +11,18 @@
 #include "common/text/ascii.h"
 #include "common/values/decimal_digits.h"
 #include "common/values/numeral.h"
+#include "common/values/plain_number.h"
 
 namespace waybill {
 namespace {
 
 constexpr int32_t kMaxExponent = 1'000'000;
 
-// Adds the digits from `at` on to `value`, and returns where they end.
-inline const char* add_digits(const char* at, const char* end, uint64_t& value) {
-  for (; at != end; ++at) {
-    const unsigned digit = static_cast<unsigned char>(*at) - unsigned{'0'};
-    if (digit > 9) break;
-    value = (value * 10) + digit;
-  }
-  return at;
-}
-
-// The fast path, for nearly every number in a file: a few digits, perhaps a minus and a mark, and
-// nothing to be in doubt about. It accepts only what the general path reads the same.
-inline bool read_plain(std::string_view text, DecimalMark mark, Decimal& value) {
-  if (text.empty() || text.size() > Decimal::kMaxSmallDigits) return false;
-  const bool negative = text.front() == '-';
-  const char* const start = text.data() + (negative ? 1 : 0);
-  const char* const end = text.data() + text.size();
-  uint64_t coefficient = 0;
-  const char* const whole_end = add_digits(start, end, coefficient);
-  if (whole_end == start || (*start == '0' && whole_end - start > 1)) return false;
-  int32_t scale = 0;
-  if (whole_end != end) {
-    if (*whole_end != (mark == DecimalMark::comma ? ',' : '.')) return false;
-    scale = static_cast<int32_t>(end - whole_end - 1);
-    if (scale == 0 || add_digits(whole_end + 1, end, coefficient) != end) return false;
-    if (mark == DecimalMark::undecided && scale == 3) return false;
-  }
-  value.negative = negative && coefficient != 0;
-  value.scale = scale;
-  value.small = true;
-  value.coefficient = coefficient;
-  return true;
+// Accepts only what the general path reads the same, and leaves it every misfit.
+[[gnu::always_inline]] inline bool read_plain(std::string_view text, const Spelling& spelling,
+                                              PlainNumber& number) {
+  return read_plain_number(text, spelling.decimal_mark == DecimalMark::comma ? ',' : '.', number) &&
+         (spelling.decimal_mark != DecimalMark::undecided || number.scale != kGroupDigits);
 }
 
 void evaluate(const Numeral& numeral, Decimal& value) {
@@ -88,7 +62,7 @@ int64_t plain_digits(const Decimal& value) {
   return value.scale < 0 ? count - value.scale : std::max<int64_t>(count, value.scale);
 }
 
-Misfit check_precision(const Decimal& value, const ValueType& type) {
+[[gnu::noinline]] Misfit check_precision(const Decimal& value, const ValueType& type) {
   const DecimalDigits digits(value);
   if (digits.significant().empty()) return Misfit::none;
   const int64_t whole = std::ssize(digits.view()) - value.scale;
@@ -97,10 +71,10 @@ Misfit check_precision(const Decimal& value, const ValueType& type) {
   return decimals > type.scale ? Misfit::too_precise : Misfit::none;
 }
 
-// True of most values that pass `check_precision`, and far cheaper.
+// True of most small values that pass `check_precision`, and far cheaper.
 inline bool surely_within_precision(const Decimal& value, const ValueType& type) {
   const int64_t room = int64_t{type.precision} - type.scale + value.scale;
-  return value.small && value.scale <= type.scale && room >= 0 &&
+  return value.scale <= type.scale && room >= 0 &&
          (room >= Decimal::kMaxSmallDigits ||
           value.coefficient < kPowersOfTen[static_cast<size_t>(room)]);
 }
@@ -125,7 +99,7 @@ inline Misfit check_bits(int64_t value, uint32_t bits) {
   const DecimalDigits digits(decimal);
   const std::string_view significant = digits.significant();
   uint64_t magnitude = 0;
-  add_digits(significant.data(), significant.data() + significant.size(), magnitude);
+  std::from_chars(significant.data(), significant.data() + significant.size(), magnitude);
   if (magnitude != 0) {
     const int64_t zeros = std::ssize(digits.view()) - std::ssize(significant) - decimal.scale;
     magnitude *= kPowersOfTen[static_cast<size_t>(zeros)];
@@ -140,7 +114,8 @@ inline Misfit check_bits(int64_t value, uint32_t bits) {
   Numeral numeral;
   const Misfit misfit = read_general(text, rule, numeral, value);
   if (misfit != Misfit::none) return misfit;
-  return rule.inferred && plain_digits(value) > kMaxInferredDigits ? Misfit::range : Misfit::none;
+  if (rule.inferred && plain_digits(value) > kMaxInferredDigits) return Misfit::range;
+  return rule.type.precision == 0 ? Misfit::none : check_precision(value, rule.type);
 }
 
 // Rounds once, straight to the column's width.
@@ -189,9 +164,8 @@ bool suits_inferred_real(const Numeral& numeral, const Decimal& value) {
   return std::isinf(value) || (value == 0 && !zero) ? Misfit::range : Misfit::none;
 }
 
-}  // namespace
-
-Misfit read_boolean(std::string_view text, const ValueRule& rule, bool& value) {
+[[gnu::noinline]] Misfit read_general_boolean(std::string_view text, const ValueRule& rule,
+                                              bool& value) {
   const std::string_view word = trim_blanks(text);
   const auto is = [word](auto... words) { return (equal_ignoring_case(word, words) || ...); };
   value = is("true") || (!rule.inferred && is("t", "1", "y", "yes"));
@@ -199,32 +173,38 @@ Misfit read_boolean(std::string_view text, const ValueRule& rule, bool& value) {
   return Misfit::spelling;
 }
 
+}  // namespace
+
+Misfit read_boolean(std::string_view text, const ValueRule& rule, bool& value) {
+  // One comparison for both words, with no branch on which it is.
+  constexpr std::array<std::string_view, 2> kWords{"false", "true"};
+  value = text.size() == kWords[1].size();
+  return text == kWords[value ? 1 : 0] ? Misfit::none : read_general_boolean(text, rule, value);
+}
+
 Misfit read_integer(std::string_view text, const ValueRule& rule, int64_t& value) {
-  const bool negative = text.starts_with('-');
-  const std::string_view digits = text.substr(negative ? 1 : 0);
-  const char* const end = digits.data() + digits.size();
-  uint64_t magnitude = 0;
-  if (digits.empty() || digits.size() > Decimal::kMaxSmallDigits ||
-      (digits[0] == '0' && digits.size() > 1) || add_digits(digits.data(), end, magnitude) != end) {
+  PlainNumber plain;
+  if (!read_plain_number(text, '.', plain) || plain.scale != 0) {
     return read_general_integer(text, rule, value);
   }
-  value = static_cast<int64_t>(negative ? 0 - magnitude : magnitude);
+  value = static_cast<int64_t>(plain.negative ? 0 - plain.coefficient : plain.coefficient);
   return check_bits(value, rule.type.bits);
 }
 
 Misfit read_decimal(std::string_view text, const ValueRule& rule, Decimal& value) {
-  if (!read_plain(text, rule.spelling.decimal_mark, value)) {
-    const Misfit misfit = read_general_decimal(text, rule, value);
-    if (misfit != Misfit::none) return misfit;
-  }
+  PlainNumber plain;
+  if (!read_plain(text, rule.spelling, plain)) return read_general_decimal(text, rule, value);
+  value.negative = plain.negative && plain.coefficient != 0;
+  value.scale = static_cast<int32_t>(plain.scale);
+  value.small = true;
+  value.coefficient = plain.coefficient;
   if (rule.type.precision == 0 || surely_within_precision(value, rule.type)) return Misfit::none;
   return check_precision(value, rule.type);
 }
 
 Misfit read_real(std::string_view text, const ValueRule& rule, double& value) {
-  Decimal plain;
-  if (rule.spelling.decimal_mark != DecimalMark::comma &&
-      read_plain(text, rule.spelling.decimal_mark, plain) &&
+  PlainNumber plain;
+  if (rule.spelling.decimal_mark != DecimalMark::comma && read_plain(text, rule.spelling, plain) &&
       (!rule.inferred || plain.scale > 0 || plain.coefficient < kAlwaysFitsDouble)) {
     return round_to_real(text, rule.type.bits, value);
   }

@@ -8,8 +8,6 @@
 namespace waybill {
 namespace {
 
-constexpr size_t kGroupDigits = 3;
-
 // Beyond any type's range, and far from overflowing a scale.
 constexpr int32_t kHugeExponent = 100'000'000;
 

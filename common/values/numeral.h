@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -8,6 +9,8 @@
 #include "common/values/misfit.h"
 
 namespace waybill {
+
+inline constexpr size_t kGroupDigits = 3;
 
 // A number as it is written, taken apart but not yet given a value.
 struct Numeral {

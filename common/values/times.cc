@@ -1,12 +1,13 @@
 #include "common/values/times.h"
 
-#include <bit>
+#include <algorithm>
 #include <chrono>
 #include <cstring>
 
 #include "common/text/ascii.h"
 #include "common/values/calendar.h"
 #include "common/values/decimal_digits.h"
+#include "common/values/plain_number.h"
 #include "common/values/time_spellings.h"
 
 namespace waybill {
@@ -14,8 +15,6 @@ namespace {
 
 constexpr size_t kClockBytes = 8;  // 09:30:00
 constexpr size_t kNanoDigits = 9;
-
-static_assert(std::endian::native == std::endian::little, "read_pairs puts the first byte lowest");
 
 struct Pairs {
   int first = 0;
@@ -27,13 +26,12 @@ struct Pairs {
 inline bool read_pairs(const char* text, char separator, Pairs& pairs) {
   constexpr uint64_t kZeros = 0x3030'0030'3000'3030;
   constexpr uint64_t kSeparators = 0x0000'0100'0001'0000;
-  constexpr uint64_t kHighBits = 0x8080'8080'8080'8080;
   // Sets the high bit of a digit above 9, and of a separator above 0.
   constexpr uint64_t kHeadroom = 0x7676'7F76'767F'7676;
   uint64_t word = 0;
   std::memcpy(&word, text, sizeof word);
   word ^= kZeros + (kSeparators * static_cast<uint8_t>(separator));
-  if (((word | (word + kHeadroom)) & kHighBits) != 0) return false;
+  if (((word | (word + kHeadroom)) & (kEachByte * 0x80)) != 0) return false;
   word = (word * 10) + (word >> 8U);
   pairs = {.first = static_cast<uint8_t>(word),
            .second = static_cast<uint8_t>(word >> 24U),
@@ -42,10 +40,10 @@ inline bool read_pairs(const char* text, char separator, Pairs& pairs) {
 }
 
 // The fast paths accept only what the general one reads the same, and leave it every misfit.
-inline bool read_iso_date(const char* text, int32_t& days) {
+[[gnu::always_inline]] inline bool read_iso_date(const char* text, int32_t& days) {
   Pairs pairs;
   if (!is_digit(text[0]) || !is_digit(text[1]) || !read_pairs(text + 2, '-', pairs)) return false;
-  const int year = (small_number({text, 2}) * 100) + pairs.first;
+  const int year = ((text[0] - '0') * 1000) + ((text[1] - '0') * 100) + pairs.first;
   return count_days({.year = year, .month = pairs.second, .day = pairs.third}, days);
 }
 
@@ -57,15 +55,12 @@ inline bool read_iso_time(std::string_view text, const ValueType& type, TimeOfDa
   if (text.size() == kClockBytes) return true;
   const std::string_view digits = text.substr(kClockBytes + 1);
   if (text[kClockBytes] != '.' || digits.empty() ||
-      digits.size() > std::min<size_t>(type.fraction_digits, kNanoDigits)) {
+      digits.size() > std::min<size_t>(type.fraction_digits, kWordBytes)) {
     return false;
   }
-  for (const char digit : digits) {
-    if (!is_digit(digit)) return false;
-    time.nanos = (time.nanos * 10) + static_cast<uint32_t>(digit - '0');
-  }
-  time.nanos *= static_cast<uint32_t>(kPowersOfTen[kNanoDigits - digits.size()]);
-  return true;
+  const uint64_t word = load_digits(digits.data(), digits.size());
+  time.nanos = static_cast<uint32_t>(join_digits(word) * kPowersOfTen[kNanoDigits - digits.size()]);
+  return find_non_digits(word) == 0;
 }
 
 inline bool read_iso_timestamp(std::string_view text, const ValueType& type, Timestamp& value) {

@@ -27,11 +27,11 @@ void ColumnEvidence::observe(std::string_view text, uint64_t line) {
   has_values_ = true;
   if (text.empty() || (!is_digit(text.back()) && is_null_word(text))) return;
   has_evidence_ = true;
-  with_point_.observe(text);
-  with_comma_.observe(text);
-  as_given_.observe(text);
-  day_first_.observe(text);
-  month_first_.observe(text);
+  if (with_point_.readable()) with_point_.observe(text);
+  if (with_comma_.readable()) with_comma_.observe(text);
+  if (as_given_.readable()) as_given_.observe(text);
+  if (day_first_.readable()) day_first_.observe(text);
+  if (month_first_.readable()) month_first_.observe(text);
   observe_others(text);
   if (has_type()) return;
 

@@ -11,7 +11,6 @@ DateEvidence::DateEvidence(DateOrder order)
           .type = {.kind = Kind::timestamp}, .spelling = {.date_order = order}, .inferred = true} {}
 
 void DateEvidence::observe(std::string_view text) {
-  if (!readable_) return;
   int32_t days = 0;
   dates_ = dates_ && read_date(text, rule_, days) == Misfit::none;
   Timestamp timestamp;

@@ -11,6 +11,7 @@ class DateEvidence {
  public:
   explicit DateEvidence(DateOrder order);
 
+  // Only while the column is `readable`.
   void observe(std::string_view text);
 
   // The narrowest kind that holds every value, or text.

@@ -12,7 +12,7 @@ NumberEvidence::NumberEvidence(DecimalMark mark)
     : rule_{.spelling = {.decimal_mark = mark}, .inferred = true} {}
 
 void NumberEvidence::observe(std::string_view text) {
-  if (!readable_ || is_ordinary(text)) return;
+  if (is_ordinary(text)) return;
   const char mark = rule_.spelling.decimal_mark == DecimalMark::comma ? ',' : '.';
   const std::optional<Numeral> numeral = parse_numeral(text, mark);
   readable_ = numeral.has_value();

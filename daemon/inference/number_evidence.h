@@ -12,6 +12,7 @@ class NumberEvidence {
  public:
   explicit NumberEvidence(DecimalMark mark);
 
+  // Only while the column is `readable`.
   void observe(std::string_view text);
 
   // The narrowest kind that holds every value, or text.
