@@ -84,16 +84,17 @@ std::vector<Trial> find_tables(Top& top, size_t count, const std::vector<std::st
       tables.push_back(std::move(*table));
     }
   }
-  // A tab is seldom part of a value, so it settles a tie.
+  // The wrong separator takes the real header for one more title. A tab is seldom part of a value.
   std::ranges::stable_sort(tables, std::greater{}, [](const Trial& trial) {
-    return std::tuple(trial.regular, trial.layout.delimiter == "\t", trial.width);
+    return std::tuple(trial.regular, kSampleLines - trial.layout.titles,
+                      trial.layout.delimiter == "\t", trial.width);
   });
   return tables;
 }
 
 bool are_rivals(const Trial& best, const Trial& next) {
   return best.layout.delimiter != "\t" && next.regular &&
-         (next.rows > 1 || next.width == best.width);
+         next.layout.titles == best.layout.titles && (next.rows > 1 || next.width == best.width);
 }
 
 std::optional<Layout> choose_layout(Top& top, const std::vector<std::string>& separators,
@@ -134,6 +135,7 @@ Layout read_layout(LineBuffer& buffer, const InputOptions& options, const CsvErr
   const bool allow_titles = options.first_line == 0 && !options.no_header;
   Layout layout = choose_layout(top, separators, allow_titles, errors)
                       .value_or(Layout{.delimiter = separators.front(), .table_line = top.line()});
+  if (options.no_header) layout.table_line = top.line();  // Even an empty row may be wanted.
   layout.blank_lines = top.line() - first_line;
   top.skip_to(layout.table_line);
   return layout;

@@ -74,7 +74,7 @@ std::optional<Trial> try_separator(std::string_view sample, uint64_t first_line,
   const auto like_header = [&](const Outline& row) { return row.width == header.width; };
   return Trial{
       .layout = {.delimiter = separator,
-                 .table_line = allow_titles ? header.line : first_line,
+                 .table_line = header.line,
                  .titles = titles,
                  .first_title = titles > 0 ? rows.front().first_field : ""},
       .width = header.width,

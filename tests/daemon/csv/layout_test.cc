@@ -48,6 +48,16 @@ TEST(CsvLayout, SkipsAndReportsTitles) {
   }
 }
 
+TEST(CsvLayout, DecimalCommasBelowATitleDoNotMakeATableOfTheirOwn) {
+  EXPECT_THAT(headers("Sales\na;b\nx;1,5\ny;2,5\nz;3,5\n"), ElementsAre("a", "b"));
+}
+
+TEST(CsvLayout, AnEmptyRowIsNeverTheHeader) {
+  EXPECT_THAT(headers("Made by,me\n,\na,b\n", {.first_line = 2}), ElementsAre("a", "b"));
+  EXPECT_EQ(read_csv_text({",\n1,2\n", {.no_header = true, .keep_empty_rows = true}}).rows.size(),
+            2);
+}
+
 TEST(CsvLayout, DoesNotTakeTheHeaderOverAnIndexForATitle) {
   EXPECT_THAT(headers(",value\nx,1\ny,2\n"), ElementsAre("", "value"));
 }
