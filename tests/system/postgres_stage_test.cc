@@ -38,6 +38,7 @@ class PostgresStage : public testing::Test {
     Assignment made{.journal = "journal", .job = job};
     made.request.target = locate_target(url).spec;
     made.request.table.name = "t";
+    made.request.sources = {{.name = "in.csv"}};
     made.limits.lock_timeout = 100;
     return made;
   }
