@@ -185,8 +185,12 @@ class RowEncoder {
     return out + value.size();
   }
 
+  // In whole blocks, which costs less than a call. Both buffers have the room.
   void copy_canonical(const char* end) {
-    std::memcpy(canonical_end_, uncopied_, end - uncopied_);
+    char* to = canonical_end_;
+    for (const char* from = uncopied_; from < end; from += kNumericSlack, to += kNumericSlack) {
+      std::memcpy(to, from, kNumericSlack);
+    }
     canonical_end_ += end - uncopied_;
   }
 

@@ -34,7 +34,10 @@ const CatalogType kJsonb{"jsonb", 3802, -1, 0, "jsonb"};
 
 Column column_of(const CatalogType& type) {
   const TargetType target = target_type(type);
-  return {.name = "c", .type = type.declared, .rule = {target.value}, .storage = target.storage};
+  return {.name = "c",
+          .type = type.declared,
+          .rule = {target.value, {DecimalMark::point}},
+          .storage = target.storage};
 }
 
 struct Encoded {
@@ -165,7 +168,7 @@ TEST(PostgresEncoder, AnInferredColumnTakesNoneOfTheServersOwnWords) {
   EXPECT_THROW(encode({column}, {{"infinity"}}), Error);
 }
 
-TEST(PostgresTypes, AnInferredTimeFinerThanMicrosecondsIsText) {
+TEST(PostgresInference, AnInferredTimeFinerThanMicrosecondsIsText) {
   SourceColumn column{.rule = {{.kind = Kind::timestamp, .fraction_digits = 3}}};
   EXPECT_EQ(inferred_type(column).value.fraction_digits, 6);
   column.rule.type.fraction_digits = 7;
