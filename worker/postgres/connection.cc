@@ -47,8 +47,13 @@ std::vector<Setting> settings_of(const Assignment& assignment) {
 [[noreturn]] void throw_refusal(const PGconn* connection, const std::string& what) {
   const std::string_view verbose = PQerrorMessage(connection);
   const auto has = [&](std::string_view text) { return verbose.find(text) != std::string::npos; };
-  if (has(" 53300: ") || has(" 57P0") || has("max_client_conn")) {
+  // PgBouncer has one SQLSTATE for every refusal, but its words are never translated.
+  if (has(" 53300: ") || has("max_client_conn")) {
     throw Error(codes::target_busy, what + ". Load again when the server is less busy.");
+  }
+  if (has(" 57P0") || has("server login has been failing") || has("cannot connect to server") ||
+      has("client_login_timeout")) {
+    throw Error(codes::target_unreachable, what + ". Check that the server runs.");
   }
   if (PQconnectionNeedsPassword(connection) != 0 || has(" 28P01: ")) {
     throw Error(codes::login_failed,
