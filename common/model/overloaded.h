@@ -1,5 +1,7 @@
 #pragma once
 
+#include <type_traits>
+
 namespace waybill {
 
 // One visitor made of several lambdas.
@@ -9,5 +11,8 @@ struct Overloaded : Cases... {
 };
 template <class... Cases>
 Overloaded(Cases...) -> Overloaded<Cases...>;
+
+template <class T, class... Choices>
+constexpr bool kAnyOf = (std::is_same_v<T, Choices> || ...);
 
 }  // namespace waybill

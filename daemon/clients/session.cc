@@ -1,0 +1,310 @@
+#include "daemon/clients/session.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "common/model/overloaded.h"
+#include "common/text/printable.h"
+#include "daemon/jobs/admission.h"
+
+namespace waybill {
+namespace {
+
+constexpr size_t kMostRequestBytes = size_t{1} << 20;
+constexpr int64_t kRequestWithinMs = 10'000;
+constexpr int64_t kProgressEveryMs = 100;
+
+Failure cancelled() {
+  return make_failure(codes::cancelled, "the load was cancelled. Nothing was published.");
+}
+
+}  // namespace
+
+template <class Handler>
+auto Session::guarded(Handler handler) {
+  return [weak = weak_from_this(), handler](const auto&... arguments) {
+    if (const auto alive = weak.lock()) handler(arguments...);
+  };
+}
+
+Session::Session(Desk& desk, Descriptor socket, uid_t user, std::function<void(Session*)> ended)
+    : desk_(desk),
+      user_(user),
+      ended_(std::move(ended)),
+      link_(desk.plant.loop, std::move(socket), kMostRequestBytes,
+            {[this](Parcel parcel) { on_parcel(std::move(parcel)); },
+             [this](const std::optional<Failure>& failure) {
+               if (failure) send({*failure});
+               on_closed();
+             }}),
+      timer_(desk.plant.loop) {
+  timer_.after(kRequestWithinMs, [this] { on_closed(); });
+}
+
+Session::~Session() {
+  if (job_) job_->watchers.erase(this);
+}
+
+void Session::send(const DaemonMessage& message) { link_.send(to_wire(message)); }
+
+void Session::on_parcel(Parcel parcel) {
+  const auto alive = shared_from_this();
+  try {
+    const auto message = from_wire<ClientMessage>(parcel.body);
+    descriptor_ = std::move(parcel.descriptor);
+    std::visit(
+        [&]<class Request>(const Request& request) {
+          const bool follows = kAnyOf<Request, Confirm, Acknowledge, Farewell> ||
+                               (std::is_same_v<Request, Steer> && submitted_);
+          if (follows ? !submitted_ : has_command_) {
+            throw Error(codes::protocol_error, "a request came out of turn.");
+          }
+          if (!std::exchange(has_command_, true)) {
+            timer_.cancel();
+            // Unanswered, the client tries again and finds the next daemon.
+            if (desk_.jobs.winding_down() && !std::is_same_v<Request, Shutdown>) return on_closed();
+          }
+          on(request);
+        },
+        message.body);
+    descriptor_ = {};
+  } catch (const std::exception&) {
+    send({current_failure()});
+    on_closed();
+  }
+}
+
+void Session::on_closed() {
+  if (job_needs_client_) {
+    job_->ask_client = nullptr;
+    desk_.jobs.stop(job_, make_failure(codes::stream_lost,
+                                       "the command that fed the stream was gone before it could "
+                                       "confirm the end. Nothing was published. Run the whole "
+                                       "pipeline again."));
+  }
+  if (acknowledged_) desk_.jobs.set_unseen(job_, true, [] {});
+  ended_(this);
+}
+
+void Session::on(const Submit& request) {
+  const JobPtr candidate = make_job(Purpose::load, user_, request.request, request.secrets,
+                                    std::move(descriptor_), desk_.config);
+  submitted_ = !request.detach;
+  if (!request.rejoin.empty()) {
+    const Failure lost = make_failure(
+        codes::job_lost,
+        fmt::format("the daemon's journal no longer has job {}, so its end is unknown. The table "
+                    "has all of its rows or none: look before you load again. `waybill clean` "
+                    "removes a stage that was left.",
+                    quote(request.rejoin)));
+    return with_job(request.rejoin, lost, [this, candidate](const JobPtr& job) {
+      if (job->record.report.user == user_) desk_.jobs.rejoin(job, *candidate);
+      job_ = job;
+      if (cancel_wanted_) desk_.jobs.stop(job, cancelled());
+      follow(job);
+    });
+  }
+  if (candidate->stream() && request.detach) {
+    throw Error(codes::bad_usage, "a stream cannot be loaded with --detach.");
+  }
+  job_ = desk_.jobs.submit(candidate, submitted_, guarded([this] {
+                             if (submitted_) return follow(job_);
+                             send({report(*job_)});
+                           }));
+  if (job_ != candidate) {
+    chunks_at_join_ = desk_.jobs.report(*job_).chunks;
+    // A job that has to recover counts for itself what it can reuse.
+    if (!candidate->source) chunks_at_join_ = 0;
+    joined_ended_ = job_->ended();
+  } else if (job_->stream()) {
+    job_needs_client_ = true;
+    job_->ask_client = [this] { send({AskConfirmation{}}); };
+  }
+}
+
+void Session::on(const Confirm& /*request*/) {
+  if (std::exchange(job_needs_client_, false)) {
+    job_->ask_client = nullptr;
+    desk_.jobs.confirm(*job_);
+  }
+}
+
+void Session::on(const Acknowledge& /*request*/) {
+  if (!job_ || !job_->ended()) return send({Accepted{}});
+  acknowledged_ = true;
+  desk_.jobs.set_unseen(job_, false, guarded([this] { send({Accepted{}}); }));
+}
+
+void Session::on(const Farewell& /*request*/) { acknowledged_ = false; }
+
+Report Session::report(Job& job) const {
+  Report report = desk_.jobs.report(job);
+  report.chunks_reused = std::min(std::max(report.chunks_reused, chunks_at_join_), report.chunks);
+  if (joined_ended_) {
+    report.warnings.emplace_back(
+        "this load had been published after its command was cut off, so it was not loaded again.");
+  }
+  return report;
+}
+
+void Session::follow(const JobPtr& job) {
+  job_ = job;
+  if (!job->run && !job->recording_end) return send_last_report();
+  job->watchers[this] = guarded([this] { send_last_report(); });
+  send_progress();
+}
+
+void Session::send_progress() {
+  if (!link_.backlogged()) send({report(*job_)});
+  timer_.after(kProgressEveryMs, [this] { send_progress(); });
+}
+
+void Session::send_last_report() {
+  timer_.cancel();
+  job_needs_client_ = false;
+  if (job_->ended() || !desk_.restarting) send({report(*job_)});
+}
+
+void Session::run_errand(const JobPtr& job, std::function<DaemonMessage(const Job&)> answer) {
+  job_ = job;
+  job_needs_client_ = true;
+  job->watchers[this] = guarded([this, answer = std::move(answer)] {
+    job_needs_client_ = false;
+    const std::optional<Failure>& failure = job_->finish.failure;
+    send(failure ? DaemonMessage{*failure} : answer(*job_));
+  });
+  desk_.jobs.start(job);
+}
+
+void Session::on(const AskPlan& request) {
+  run_errand(
+      make_job(Purpose::plan, user_, request.request, request.secrets, std::move(descriptor_),
+               desk_.config),
+      [](const Job& job) -> DaemonMessage {
+        return {Planned{job.finish.plan.value(), job.record.limits, job.rows_seen, job.seen_whole}};
+      });
+}
+
+void Session::on(const Clean& request) {
+  const JobPtr job = make_job(Purpose::clean, user_, {.target = request.target}, request.secrets,
+                              {}, desk_.config);
+  if (!request.older_than.empty()) {
+    job->record.limits.stage_expiry =
+        parse_quantity(request.older_than, Unit::duration, "--older-than");
+  }
+  job->dry_run = request.dry_run;
+  run_errand(job, [](const Job& done) -> DaemonMessage {
+    return {Cleaned{done.finish.swept.value().stages}};
+  });
+}
+
+bool Session::may_see(const Job& job) const {
+  return is_admin(user_) || job.record.report.user == user_;
+}
+
+void Session::with_job(const std::string& id, const Failure& missing,
+                       std::function<void(const JobPtr&)> use) {
+  desk_.jobs.find(id, guarded([this, missing, use = std::move(use)](const JobPtr& job) {
+                    if (job && may_see(*job)) return use(job);
+                    send({missing});
+                  }));
+}
+
+void Session::with_job(const std::string& id, std::function<void(const JobPtr&)> use) {
+  with_job(id,
+           make_failure(codes::unknown_job,
+                        fmt::format("there is no job {}. `waybill jobs` lists yours.", quote(id))),
+           std::move(use));
+}
+
+void Session::on(const AskJobs& /*request*/) {
+  const auto list = std::make_shared<JobList>();
+  const auto whose = is_admin(user_) ? std::nullopt : std::optional<uint32_t>(user_);
+  desk_.plant.journal.run([list, whose](Journal& journal) { list->jobs = journal.reports(whose); },
+                          guarded([this, list](const std::optional<Failure>& failure) {
+                            if (failure) return send({*failure});
+                            for (Report& stored : list->jobs) {
+                              if (const JobPtr job = desk_.jobs.held(stored.job))
+                                stored = report(*job);
+                            }
+                            send({*list});
+                          }));
+}
+
+void Session::on(const AskStatus& request) {
+  if (request.job.empty()) return send_overview();
+  with_job(request.job, [this, watch = request.watch](const JobPtr& job) {
+    if (watch) return follow(job);
+    send({report(*job)});
+  });
+}
+
+void Session::send_overview() {
+  Overview overview{getpid(), WAYBILL_VERSION, desk_.config.max_jobs,
+                    desk_.plant.supervisor.statuses()};
+  for (const JobPtr& job : desk_.jobs.unfinished()) {
+    if (may_see(*job)) overview.jobs.push_back(report(*job));
+  }
+  if (!is_admin(user_)) {
+    std::erase_if(overview.workers, [&](const WorkerStatus& worker) {
+      return !worker.job.empty() &&
+             std::ranges::count(overview.jobs, worker.job, &Report::job) == 0;
+    });
+  }
+  send({overview});
+}
+
+void Session::on(const AskReceipts& request) {
+  with_job(request.job, [this](const JobPtr& job) {
+    const auto list = std::make_shared<ReceiptList>();
+    const auto& plan = job->record.plan;
+    desk_.plant.journal.run(
+        [list, id = job->id(), algorithm = plan ? plan->encoding.algorithm : Algorithm::none](
+            Journal& journal) { list->receipts = journal.receipts(id, algorithm); },
+        guarded([this, list](const std::optional<Failure>& failure) {
+          send(failure ? DaemonMessage{*failure} : DaemonMessage{*list});
+        }));
+  });
+}
+
+void Session::on(const Steer& request) {
+  if (submitted_) {
+    cancel_wanted_ = true;
+    if (job_) desk_.jobs.stop(job_, cancelled());
+    return;
+  }
+  if (request.action == Action::resume && request.job.empty()) {
+    JobList resumed;
+    for (const JobPtr& job : desk_.jobs.unfinished()) {
+      if (!may_see(*job) || (job->run && !job->record.paused)) continue;
+      desk_.jobs.resume(job);
+      resumed.jobs.push_back(report(*job));
+    }
+    return send({resumed});
+  }
+  with_job(request.job, [this, action = request.action](const JobPtr& job) {
+    job_ = job;
+    const auto answer = guarded([this] { send({report(*job_)}); });
+    if (action == Action::pause) desk_.jobs.pause(job);
+    if (action == Action::resume) desk_.jobs.resume(job);
+    if (action == Action::cancel) desk_.jobs.stop(job, cancelled());
+    if (action == Action::cancel && (job->run || job->recording_end)) {
+      job->watchers[this] = answer;
+    } else {
+      // After the journal has taken the change.
+      desk_.plant.journal.run([](Journal&) {},
+                              [answer](const std::optional<Failure>&) { answer(); });
+    }
+  });
+}
+
+void Session::on(const Shutdown& /*request*/) {
+  if (!is_admin(user_))
+    throw Error(codes::not_allowed, "only this daemon's owner may shut it down.");
+  send({Accepted{}});
+  desk_.shut_down();
+}
+
+}  // namespace waybill

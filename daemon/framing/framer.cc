@@ -1,0 +1,114 @@
+#include "daemon/framing/framer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "common/error/error.h"
+#include "common/rows/frame.h"
+#include "common/text/printable.h"
+
+namespace waybill {
+
+Framer::Framer(RowSource& source, const Plan& plan, const Limits& limits, uint64_t envelope_bound,
+               std::function<void()> check_stop)
+    : source_(source),
+      source_name_(printable(plan.encoding.source)),
+      row_bytes_(plan.row_bytes),
+      limits_(limits),
+      check_stop_(std::move(check_stop)),
+      pool_(std::make_shared<FramePool>(limits.max_bytes)),
+      cells_(plan.routes.size()) {
+  if (envelope_bound > limits.max_bytes) {
+    throw Error(codes::ipc_metadata_limit_exceeded,
+                fmt::format("describing the columns of {} takes {} bytes of every frame, and "
+                            "--max-bytes is {}. Raise it.",
+                            source_name_, envelope_bound, limits.max_bytes));
+  }
+  room_ = limits.max_bytes - envelope_bound;
+  const std::vector<std::string>& headers = source.heading().headers;
+  for (size_t i = 0; i < plan.routes.size(); ++i) {
+    const Route& route = plan.routes[i];
+    if (route.source_index >= headers.size() || headers[route.source_index] != route.header) {
+      throw Error(codes::source_changed,
+                  fmt::format("the header of {} has changed since the load began. Run it again.",
+                              source_name_));
+    }
+    const bool text = plan.encoding.columns[i].rule.type.kind == Kind::text;
+    lanes_.push_back({route.source_index, text ? 0 : Cell::kNull, route.size});
+  }
+}
+
+bool Framer::size_next_row() {
+  if (rows_sized_ % kCancelEvery == 0) check_stop_();
+  if (unread_.empty()) unread_ = source_.next();
+  if (unread_.empty()) return false;
+  row_ = unread_.data();
+  unread_ = unread_.subspan(1);
+  ++rows_sized_;
+
+  uint64_t reservation = row_bytes_;
+  const Cell* from = row_->cells;
+  Cell* to = cells_.data();
+  for (const Lane& lane : lanes_) {
+    Cell cell = from[lane.source_index];
+    if (cell.size == 0) cell.size = lane.empty_is;
+    reservation += cell.null() ? lane.size.null : lane.size.of(cell.size);
+    *to++ = cell.null() ? Cell{} : cell;
+  }
+  row_reservation_ = reservation;
+  row_framed_ = framed_bytes(lanes_.size(), row_->size);
+
+  if (reservation > limits_.max_row_bytes) {
+    refuse_row(codes::row_bytes_exceeded, "once encoded", reservation, "--max-row-bytes",
+               limits_.max_row_bytes);
+  }
+  if (reservation > limits_.max_bytes) {
+    refuse_row(codes::row_exceeds_frame_limit, "once encoded", reservation, "--max-bytes",
+               limits_.max_bytes);
+  }
+  if (row_framed_ > room_) {
+    refuse_row(codes::ipc_frame_limit_exceeded, "with its frame's envelope",
+               row_framed_ + limits_.max_bytes - room_, "--max-bytes", limits_.max_bytes);
+  }
+  return true;
+}
+
+void Framer::refuse_row(const ErrorCode& code, std::string_view measure, uint64_t bytes,
+                        std::string_view flag, uint64_t limit) const {
+  throw Error(code, fmt::format("{}, line {}: the row takes {} bytes {}, and {} is {}. Raise it.",
+                                source_name_, row_->line, bytes, measure, flag, limit));
+}
+
+Frame Framer::next(std::optional<uint64_t> rows) {
+  Frame frame{.ordinal = ordinal_++, .segment = pool_->take()};
+  const uint64_t most_rows = rows.value_or(limits_.max_rows);
+  const uint64_t closes_at = rows ? limits_.max_bytes : limits_.frame_bytes;
+  const uint64_t most_reserved = std::min(closes_at, limits_.max_bytes);
+  const uint64_t most_bytes = std::min(closes_at, room_);
+  const size_t cell_bytes = cells_.size() * sizeof(Cell);
+  char* const start = frame.segment->data();
+
+  while (row_ != nullptr || size_next_row()) {
+    if (frame.rows > 0 &&
+        (frame.rows >= most_rows || frame.reservation + row_reservation_ > most_reserved ||
+         frame.bytes + row_framed_ > most_bytes)) {
+      return frame;
+    }
+    char* const at = start + frame.bytes;
+    const FramedRow head{row_->line, row_->size};
+    std::memset(at + row_framed_ - 8, 0, 8);  // The padding; the rest is written over.
+    std::memcpy(at, &head, sizeof head);
+    std::memcpy(at + sizeof head, cells_.data(), cell_bytes);
+    std::copy_n(row_->text, row_->size, at + sizeof head + cell_bytes);
+    ++frame.rows;
+    frame.bytes += row_framed_;
+    frame.reservation += row_reservation_;
+    row_ = nullptr;
+  }
+  frame.last = true;
+  return frame;
+}
+
+}  // namespace waybill

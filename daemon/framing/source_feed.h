@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <variant>
+
+#include "daemon/framing/source_reader.h"
+#include "daemon/loop/loop.h"
+#include "daemon/loop/side_thread.h"
+
+namespace waybill {
+
+// Runs a SourceReader on a thread of its own, one frame ahead of what has been asked for. Calls and
+// handlers belong to the loop. It may be destroyed only once `close` has answered.
+class SourceFeed {
+ public:
+  using Result = std::variant<SourceShape, SourceReader::Cut, Failure>;
+
+  SourceFeed(Loop& loop, const LoadRequest& request, const Limits& limits, int descriptor,
+             std::function<void(Result)> on_result);
+  ~SourceFeed() { control_.stop(); }
+
+  void sample(bool whole);
+  void cut_frames(const Plan& plan, uint64_t envelope_bound, const std::vector<Receipt>& receipts);
+  void read_frame();
+  // No result follows.
+  void close(std::function<void()> closed);
+
+  uint64_t bytes_read() const { return control_.bytes_read; }
+
+ private:
+  void prepare(const std::function<Result()>& work);
+  void deliver();
+
+  Loop& loop_;
+  std::function<void(Result)> on_result_;
+  bool closing_ = false;
+  ReadControl control_;
+  // These two are the thread's.
+  std::unique_ptr<SourceReader> reader_;
+  Result prepared_;
+  SideThread thread_;
+};
+
+}  // namespace waybill

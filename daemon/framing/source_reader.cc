@@ -1,0 +1,70 @@
+#include "daemon/framing/source_reader.h"
+
+#include "common/fault/fault.h"
+#include "common/text/printable.h"
+#include "daemon/csv/csv_source.h"
+#include "daemon/inference/inference.h"
+
+namespace waybill {
+namespace {
+
+// A file that outgrows its sample is read again; a stream is refused, so it gets a larger one.
+constexpr size_t kFileSampleBytes = 4 * kMiB;
+constexpr size_t kStreamSampleBytes = 32 * kMiB;
+
+}  // namespace
+
+SourceReader::SourceReader(LoadRequest request, const Limits& limits, int descriptor,
+                           ReadControl& control)
+    : request_(std::move(request)), limits_(limits), descriptor_(descriptor), control_(control) {}
+
+void SourceReader::open() {
+  const SourceSpec& spec = request_.sources.at(0);
+  source_ = std::make_unique<ReplaySource>(
+      open_csv(std::make_unique<FileStream>(spec, descriptor_, control_), printable(spec.name),
+               request_.input, limits_.max_row_bytes));
+}
+
+SourceShape SourceReader::sample(bool whole) {
+  open();
+  const SourceHeading& heading = source_->heading();
+  Inference inference(heading, request_.input);
+  SourceShape shape{.positional = heading.positional, .guesses = heading.guesses};
+  const size_t most = request_.sources.at(0).stream ? kStreamSampleBytes : kFileSampleBytes;
+  while (!shape.whole) {
+    // A slow producer does not keep a full frame waiting for the sake of a larger sample.
+    const bool frame_waits =
+        shape.rows_seen > limits_.max_rows || source_->bytes_kept() > limits_.frame_bytes;
+    if (!whole && (source_->bytes_kept() >= most || (frame_waits && source_->stalled()))) break;
+    const std::span<const Row> rows = whole ? source_->next() : source_->peek();
+    inference.observe(rows);
+    shape.rows_seen += rows.size();
+    shape.whole = rows.empty();
+  }
+  shape.columns = inference.columns(shape.whole);
+  shape.warnings = source_->remarks().warnings;
+  if (whole) source_.reset();
+  return shape;
+}
+
+void SourceReader::cut_frames(const Plan& plan, uint64_t envelope_bound,
+                              const std::vector<Receipt>& receipts) {
+  if (!source_) open();
+  framer_ = std::make_unique<Framer>(*source_, plan, limits_, envelope_bound,
+                                     [this] { control_.check(); });
+  for (const Receipt& receipt : receipts) staged_rows_[receipt.ordinal] = receipt.source_rows;
+}
+
+SourceReader::Cut SourceReader::next_frame() {
+  const auto staged = staged_rows_.extract(ordinal_++);
+  Cut cut{framer_->next(staged ? std::optional(staged.mapped()) : std::nullopt)};
+  if (fault::point("daemon.poison_reservation")) ++cut.frame.reservation;
+  if (staged) {
+    cut.source_hash = hash_bytes(cut.frame.view());
+    cut.frame.segment.reset();
+  }
+  if (cut.frame.last) cut.remarks = source_->remarks();
+  return cut;
+}
+
+}  // namespace waybill

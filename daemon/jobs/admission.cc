@@ -1,0 +1,125 @@
+#include "daemon/jobs/admission.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <chrono>
+
+#include "common/protocol/wire.h"
+#include "common/text/names.h"
+#include "common/text/printable.h"
+
+namespace waybill {
+namespace {
+
+constexpr size_t kIdBytes = 8;
+
+[[noreturn]] void forbid(std::string_view what) {
+  throw Error(codes::not_allowed,
+              fmt::format("{} To use a daemon of your own, unset WAYBILL_SOCKET.", what));
+}
+
+Limits limits_for(uid_t user, const LoadRequest& request, const Limits& configured) {
+  Limits limits = configured;
+  for (const Setting& limit : request.limits) set_limit(limits, limit.name, limit.value);
+  if (is_admin(user)) return limits;
+  // These would let one user take the service's memory and connections, or others' stages.
+  const auto raised = [&](uint64_t Limits::* limit) { return limits.*limit > configured.*limit; };
+  const auto lifted = [&](uint64_t Limits::* limit) {
+    return configured.*limit > 0 && (limits.*limit == 0 || raised(limit));
+  };
+  if (raised(&Limits::max_bytes) || raised(&Limits::max_row_bytes) || raised(&Limits::encoders) ||
+      raised(&Limits::importers) || raised(&Limits::max_pending) || lifted(&Limits::timeout) ||
+      lifted(&Limits::max_total_encoded_bytes) ||
+      lifted(&Limits::stage_allocated_bytes_stop_threshold) ||
+      limits.stage_expiry < configured.stage_expiry) {
+    forbid(
+        "this daemon belongs to another user, so a load may tighten its limits but not loosen "
+        "them.");
+  }
+  return limits;
+}
+
+// How the paths were typed, the limits and the umask do not make it another load.
+std::string key_of(uid_t user, LoadRequest request) {
+  for (SourceSpec& source : request.sources) source.name.clear();
+  request.target.name.clear();
+  request.target.umask = 0;
+  request.limits.clear();
+  return hash_bytes(fmt::format("{} {}", user, to_wire(request))).hex();
+}
+
+}  // namespace
+
+bool is_admin(uid_t user) { return user == geteuid() || user == 0; }
+
+int64_t wall_clock_ms() {
+  using namespace std::chrono;
+  return duration_cast<milliseconds>(system_clock::now().time_since_epoch()).count();
+}
+
+std::shared_ptr<Job> make_job(Purpose purpose, uid_t user, LoadRequest request, Secrets secrets,
+                              Descriptor source, const Config& config) {
+  if (purpose == Purpose::clean && !is_admin(user)) {
+    forbid("only this daemon's owner may clean a target through it.");
+  }
+  if (purpose != Purpose::clean && (request.sources.size() != 1 || !source)) {
+    throw Error(codes::protocol_error, "a load needs one source, and its open descriptor.");
+  }
+  auto job = std::make_shared<Job>();
+  job->purpose = purpose;
+  job->source = std::move(source);
+  job->secrets = std::move(secrets);
+  JobRecord& record = job->record;
+  record.by_descriptor = user != geteuid();
+  record.had_secrets = !job->secrets.settings.empty();
+  record.limits = limits_for(user, request, config.limits);
+  record.request = std::move(request);
+
+  Report& report = record.report;
+  report.job = random_hex(kIdBytes);
+  report.user = user;
+  report.started_ms = wall_clock_ms();
+  report.target = record.request.target.name;
+  report.table = record.request.table.name;
+  report.mode = record.request.table.mode == Mode::create ? "create" : "append";
+  for (const SourceSpec& spec : record.request.sources) {
+    report.source = spec.name;
+    report.bytes_total = spec.stream ? 0 : spec.identity.size;
+  }
+  // No two streams are the same source.
+  record.key = job->stream() ? report.job : key_of(user, record.request);
+  resolve_target(*job, config);
+  return job;
+}
+
+TargetLocation resolve_target(const Job& job, const Config& config) {
+  const TargetSpec& asked = job.record.request.target;
+  const uid_t user = job.record.report.user;
+  if (asked.connection.empty()) {
+    if (user == geteuid()) return {asked, job.secrets};
+    forbid(
+        "this daemon belongs to another user, so it loads only into the connections that its "
+        "config names (@NAME).");
+  }
+  std::vector<std::string> usable;
+  for (const auto& [name, connection] : config.connections) {
+    if (!is_admin(user) && !connection.users.contains(user)) continue;
+    usable.push_back(name);
+    if (name != asked.connection) continue;
+    TargetLocation target = connection.target;
+    target.spec.name = "@" + name;
+    if (user == geteuid()) target.spec.umask = asked.umask;
+    return target;
+  }
+  if (!is_admin(user)) {
+    forbid(fmt::format("this daemon has no connection {} that lists you among its users.{}",
+                       quote(asked.connection), suggest(asked.connection, usable)));
+  }
+  throw Error(codes::bad_target,
+              fmt::format("the daemon's config has no connection {}.{} Add it there, then send the "
+                          "daemon SIGHUP.",
+                          quote(asked.connection), suggest(asked.connection, usable)));
+}
+
+}  // namespace waybill

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+
+#include "daemon/jobs/job.h"
+#include "daemon/service/config.h"
+
+// What a user may ask of this daemon, and what a request means under its config.
+namespace waybill {
+
+// The daemon's owner and root see and steer every job.
+bool is_admin(uid_t user);
+
+// Checks a request, and makes a job of it that has not been started or journalled.
+std::shared_ptr<Job> make_job(Purpose purpose, uid_t user, LoadRequest request, Secrets secrets,
+                              Descriptor source, const Config& config);
+
+// Where the job loads. A named connection is looked up, and its users checked, each time.
+TargetLocation resolve_target(const Job& job, const Config& config);
+
+int64_t wall_clock_ms();
+
+}  // namespace waybill

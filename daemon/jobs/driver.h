@@ -1,0 +1,42 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "daemon/jobs/job_run.h"
+#include "daemon/scheduler/scheduler.h"
+
+namespace waybill {
+
+// Joins the scheduler, which decides, to the runs, which do.
+class Driver {
+ public:
+  // `finished` gets a job whose run is over, with its `finish` and its report's counts set.
+  Driver(Plant& plant, size_t max_jobs, std::function<void(const std::shared_ptr<Job>&)> finished);
+
+  void start(const std::shared_ptr<Job>& job, const TargetLocation& target, JobTerms terms);
+  // Does nothing for a job that is not running.
+  void tell(const Job& job, const Event& event);
+  void set_max_jobs(size_t max_jobs);
+
+  // Brings a running job's report up to date.
+  void refresh(Job& job) const;
+  std::vector<std::shared_ptr<Job>> running() const;
+
+ private:
+  void tell(JobNumber number, const Event& event);
+  void execute(Commands commands);
+  void execute(JobNumber number, const Command& command);
+
+  Plant& plant_;
+  std::function<void(const std::shared_ptr<Job>&)> finished_;
+  Scheduler scheduler_;
+  std::map<JobNumber, std::unique_ptr<JobRun>> runs_;
+  JobNumber last_number_ = 0;
+  std::deque<std::pair<JobNumber, Command>> queue_;
+  Timer timer_;
+};
+
+}  // namespace waybill

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "common/os/descriptor.h"
+#include "daemon/journal/journal.h"
+#include "daemon/scheduler/events.h"
+
+namespace waybill {
+
+// A load, or a `plan` or `clean`, which run the same way but are never journalled.
+struct Job {
+  Purpose purpose = Purpose::load;
+  JobRecord record;
+
+  // What the journal does not have, and a restart therefore loses.
+  Secrets secrets;
+  Descriptor source;
+  std::optional<JobNumber> run;  // Nothing if it is parked or has ended.
+  bool recording_end = false;    // It has ended, but nobody is to be told yet.
+  bool dry_run = false;
+  std::function<void()> ask_client;
+  std::map<const void*, std::function<void()>> watchers;  // Told when it ends or parks.
+
+  // How its last run ended.
+  Finish finish;
+  uint64_t rows_seen = 0;
+  bool seen_whole = false;
+
+  const std::string& id() const { return record.report.job; }
+  bool ended() const { return record.report.state != JobState::running; }
+  bool stream() const {
+    return !record.request.sources.empty() && record.request.sources[0].stream;
+  }
+};
+
+}  // namespace waybill

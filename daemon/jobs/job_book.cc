@@ -1,0 +1,317 @@
+#include "daemon/jobs/job_book.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/text/printable.h"
+#include "daemon/jobs/admission.h"
+#include "daemon/service/log.h"
+
+namespace waybill {
+namespace {
+
+// `plan` infers from all of a file up to this size, and so shows the very types that a load gives.
+constexpr uint64_t kPlanReadsAll = 256 * kMiB;
+constexpr int64_t kResaveMs = 250;
+constexpr uint64_t kPruneEvery = 100;
+
+Failure daemon_stopped() {
+  return make_failure(codes::daemon_stopped,
+                      "the daemon stopped before the job was done. Repeat the command; a load of a "
+                      "file goes on where it was.");
+}
+
+void park(Job& job, const Failure& why) {
+  Report& report = job.record.report;
+  report.phase = "parked";
+  report.waiting_on = "the load to be repeated, or waybill resume";
+  report.error = why;
+}
+
+double seconds_since(int64_t started_ms) {
+  return static_cast<double>(std::max<int64_t>(wall_clock_ms() - started_ms, 0)) / 1000;
+}
+
+void conclude(Job& job) {
+  const Finish& finish = job.finish;
+  Report& report = job.record.report;
+  report.phase.clear();
+  report.waiting_on.clear();
+  report.seconds = seconds_since(report.started_ms);
+  report.error = finish.failure;
+  report.state = JobState::succeeded;
+  if (finish.failure) {
+    const bool cancelled = finish.failure->blame == Blame::cancelled;
+    report.state = cancelled ? JobState::cancelled : JobState::failed;
+  }
+  if (const auto& published = finish.publication) {
+    report.created = published->created;
+    report.rows_inserted = published->rows_inserted;
+    report.digest =
+        print_digest(job.record.plan.value().encoding.algorithm, published->totals.digest);
+    std::ranges::copy(published->warnings, std::back_inserter(report.warnings));
+  }
+  if (finish.untidy) {
+    job.record.untidy = true;
+    report.warnings.push_back(
+        "a stage may be left, which a later load or `waybill clean` removes: " +
+        finish.untidy->message);
+  }
+}
+
+void tell_watchers(const std::shared_ptr<Job>& job) {
+  for (const auto& [watcher, tell] : std::exchange(job->watchers, {})) tell();
+}
+
+}  // namespace
+
+JobBook::JobBook(Plant& plant, const Config& config, std::function<void()> quieter)
+    : plant_(plant),
+      config_(config),
+      quieter_(std::move(quieter)),
+      driver_(plant, config.max_jobs, [this](const JobPtr& job) { on_finished(job); }),
+      resave_(plant.loop) {}
+
+void JobBook::recover(std::vector<JobRecord> records, bool resume_all) {
+  for (JobRecord& record : records) {
+    const auto job = std::make_shared<Job>();
+    job->record = std::move(record);
+    jobs_[job->id()] = job;
+    if (job->ended()) continue;
+    park(*job, daemon_stopped());
+    // A cut-off stream can only be cleared away, for which nobody need ask.
+    const bool lost = job->stream() && !job->record.complete;
+    if (resume_all || lost) run(job, true);
+  }
+}
+
+void JobBook::start(const JobPtr& job) { run(job, false); }
+
+void JobBook::run(const JobPtr& job, bool recovered) {
+  if (job->run || job->ended()) return;
+  const JobRecord& record = job->record;
+  TargetLocation target;
+  try {
+    target = resolve_target(*job, config_);
+  } catch (const Error& error) {
+    return park(*job, error.failure());
+  }
+  const bool patient = std::ranges::count(record.request.limits, "retry_for", &Setting::name) > 0;
+  job->record.report.error.reset();
+  driver_.start(job, target,
+                {.purpose = job->purpose,
+                 .limits = record.limits,
+                 .stream = job->stream(),
+                 .sample_all = job->purpose == Purpose::plan && !job->stream() &&
+                               record.report.bytes_total <= kPlanReadsAll,
+                 .patient = patient || recovered,
+                 .lacks_secrets = record.had_secrets && job->secrets.settings.empty(),
+                 .lacks_source = record.by_descriptor && !job->source,
+                 .recovered = recovered,
+                 .paused = record.paused,
+                 .plan = record.plan,
+                 .complete = record.complete});
+  if (job->purpose != Purpose::load) return;
+  log_info(fmt::format("job {}: {} {} into {} of {}", job->id(), recovered ? "resumes" : "loads",
+                       record.report.source, record.report.table, record.report.target));
+}
+
+JobBook::JobPtr JobBook::submit(const JobPtr& candidate, bool waited_for,
+                                std::function<void()> durable) {
+  const auto same = std::ranges::find_if(jobs_, [&](const auto& entry) {
+    const Job& job = *entry.second;
+    const bool failed = job.ended() && job.record.report.state != JobState::succeeded;
+    return job.record.key == candidate->record.key && !failed;
+  });
+  const JobPtr job = same == jobs_.end() ? candidate : same->second;
+  if (job == candidate) {
+    retire_outdated(*job);
+    jobs_[job->id()] = job;
+    run(job, false);
+  } else {
+    rejoin(job, *candidate);
+  }
+  job->record.unseen = waited_for || !job->watchers.empty();
+  // The job may start meanwhile: it touches no target before a later record of the same thread.
+  plant_.journal.save("job", job->record,
+                      [this, job, fresh = job == candidate,
+                       durable = std::move(durable)](const std::optional<Failure>& failure) {
+                        if (failure && fresh) stop(job, *failure);
+                        keep_if_joinable(job);
+                        durable();
+                      });
+  return job;
+}
+
+void JobBook::rejoin(const JobPtr& job, Job& candidate) {
+  if (job->run || job->ended()) return;
+  if (!job->stream()) job->source = std::move(candidate.source);
+  job->secrets = candidate.secrets;
+  run(job, true);
+}
+
+// A parked load of a file that has since changed can never go on, and would keep its stage.
+void JobBook::retire_outdated(const Job& newer) {
+  const LoadRequest& request = newer.record.request;
+  for (const JobPtr& job : unfinished()) {
+    const LoadRequest& old = job->record.request;
+    if (job->run || job->stream() || job->record.report.user != newer.record.report.user ||
+        old.sources[0].path != request.sources[0].path ||
+        old.sources[0].identity == request.sources[0].identity ||
+        old.target.name != request.target.name || old.target.path != request.target.path ||
+        old.table.name != request.table.name) {
+      continue;
+    }
+    job->secrets = newer.secrets;
+    stop(job,
+         make_failure(codes::source_changed,
+                      fmt::format("{} has changed since this job began; job {} loads it afresh.",
+                                  printable(old.sources[0].name), newer.id())));
+  }
+}
+
+void JobBook::stop(const JobPtr& job, const Failure& why) {
+  if (winding_down_ && !job->run) return;
+  run(job, true);
+  if (job->run) return driver_.tell(*job, Stop{why});
+  if (job->ended()) return;
+  // Its connection is no longer in the config, so its stage cannot be reached.
+  job->finish = {.failure = why, .untidy = job->record.report.error};
+  on_finished(job);
+}
+
+void JobBook::pause(const JobPtr& job) {
+  if (job->ended()) return;
+  job->record.paused = true;
+  driver_.tell(*job, Pause{true});
+  save_outcome("pause", job, [] {});
+}
+
+void JobBook::resume(const JobPtr& job) {
+  if (job->ended()) return;
+  job->record.paused = false;
+  driver_.tell(*job, Pause{false});
+  run(job, true);
+  save_outcome("pause", job, [] {});
+}
+
+void JobBook::set_unseen(const JobPtr& job, bool unseen, std::function<void()> durable) {
+  if (job->record.report.state != JobState::succeeded) return plant_.loop.post(std::move(durable));
+  job->record.unseen = unseen;
+  keep_if_joinable(job);
+  save_outcome("seen", job, std::move(durable));
+}
+
+void JobBook::wind_down() {
+  winding_down_ = true;
+  for (const JobPtr& job : driver_.running()) driver_.tell(*job, Stop{daemon_stopped(), true});
+}
+
+void JobBook::on_finished(const JobPtr& job) {
+  job->source = {};
+  job->ask_client = nullptr;
+  if (job->finish.parked) {
+    park(*job, job->finish.failure.value());
+  } else {
+    job->secrets = {};
+    conclude(*job);
+  }
+  ++ending_;
+  job->recording_end = true;
+  const auto tell = [this, job] {
+    --ending_;
+    job->recording_end = false;
+    if (job->purpose == Purpose::load) keep_if_joinable(job);
+    // A load may have taken a parked job up again meanwhile.
+    if (!job->run) tell_watchers(job);
+    quieter_();
+  };
+  if (job->purpose != Purpose::load) return plant_.loop.post(tell);
+
+  const Report& report = job->record.report;
+  log_info(report.error
+               ? fmt::format("job {}: {}: {}", job->id(), report.error->code, report.error->message)
+               : fmt::format("job {}: published {} rows in {} s", job->id(), report.rows,
+                             report.seconds));
+  if (job->record.untidy) plant_.untidy_jobs.push_back(job->id());
+  save_outcome("end", job, tell);
+  if (ended_++ % kPruneEvery == 0) {
+    plant_.journal.run([](Journal& journal) { journal.prune(wall_clock_ms()); },
+                       [](const std::optional<Failure>& failure) {
+                         if (failure) log_warning(failure->message);
+                       });
+  }
+}
+
+// What has happened stays true though the journal cannot take it. Clients are told, and the record
+// is offered again until there is room.
+void JobBook::save_outcome(const std::string& step, const JobPtr& job,
+                           std::function<void()> tried) {
+  plant_.journal.save(step, job->record,
+                      [this, job, tried = std::move(tried)](const std::optional<Failure>& failure) {
+                        if (!failure) {
+                          unsaved_.erase(job->id());
+                          return tried();
+                        }
+                        if (unsaved_.emplace(job->id(), job).second) {
+                          log_warning(fmt::format("job {}: {}", job->id(), failure->message));
+                          return save_outcome("again", job, tried);
+                        }
+                        resave_.after(kResaveMs, [this] {
+                          for (const auto& [id, waiting] : unsaved_)
+                            save_outcome("again", waiting, [] {});
+                        });
+                        tried();
+                      });
+}
+
+void JobBook::keep_if_joinable(const JobPtr& job) {
+  const bool succeeded = job->record.report.state == JobState::succeeded;
+  if (!job->ended() || job->recording_end || (succeeded && job->record.unseen)) {
+    jobs_[job->id()] = job;
+  } else {
+    jobs_.erase(job->id());
+  }
+}
+
+JobBook::JobPtr JobBook::held(const std::string& id) const {
+  for (const auto* jobs : {&jobs_, &unsaved_}) {
+    if (const auto known = jobs->find(id); known != jobs->end()) return known->second;
+  }
+  return nullptr;
+}
+
+void JobBook::find(const std::string& id, std::function<void(JobPtr)> found) {
+  if (const JobPtr known = held(id)) return found(known);
+  const auto job = std::make_shared<Job>();
+  plant_.journal.run(
+      [job, id](Journal& journal) { job->record = journal.find(id).value_or(JobRecord{}); },
+      [job, found = std::move(found)](const std::optional<Failure>&) {
+        found(job->ended() ? job : nullptr);
+      });
+}
+
+Report JobBook::report(Job& job) const {
+  driver_.refresh(job);
+  Report report = job.record.report;
+  if (!job.ended()) report.seconds = seconds_since(report.started_ms);
+  if (job.recording_end) {
+    report.state = JobState::running;
+    report.phase = "cleaning";
+    report.waiting_on = "the journal";
+    report.error.reset();
+  }
+  return report;
+}
+
+std::vector<JobBook::JobPtr> JobBook::unfinished() const {
+  std::vector<JobPtr> jobs;
+  for (const auto& [id, job] : jobs_) {
+    if (!job->ended()) jobs.push_back(job);
+  }
+  std::ranges::sort(jobs, {}, [](const JobPtr& job) { return job->record.report.started_ms; });
+  return jobs;
+}
+
+}  // namespace waybill

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "daemon/jobs/driver.h"
+#include "daemon/service/config.h"
+
+namespace waybill {
+
+// The life of jobs around their runs: joining, parking, resuming and ending. It holds in memory
+// every job that a load could join, so that joining needs no wait; the rest are in the journal.
+class JobBook {
+ public:
+  using JobPtr = std::shared_ptr<Job>;
+
+  // `quieter` is called when a job has ended or parked.
+  JobBook(Plant& plant, const Config& config, std::function<void()> quieter);
+
+  // A service resumes its jobs by itself; a daemon that a command started parks them.
+  void recover(std::vector<JobRecord> records, bool resume_all);
+
+  // Returns the job with the candidate's key, now running, or else the candidate, now started.
+  // `durable` is called once the journal has it.
+  JobPtr submit(const JobPtr& candidate, bool waited_for, std::function<void()> durable);
+  // Takes up a job again with the descriptor and secrets of the candidate.
+  void rejoin(const JobPtr& job, Job& candidate);
+  // For `plan` and `clean`.
+  void start(const JobPtr& job);
+
+  void confirm(const Job& job) { driver_.tell(job, Confirmed{}); }
+  void stop(const JobPtr& job, const Failure& why);
+  void pause(const JobPtr& job);
+  void resume(const JobPtr& job);
+  void set_unseen(const JobPtr& job, bool unseen, std::function<void()> durable);
+  // Parks every job that can be resumed, fails the others, and starts no more.
+  void wind_down();
+  void reconfigured() { driver_.set_max_jobs(config_.max_jobs); }
+
+  // The job, if it is in memory and so may be ahead of the journal.
+  JobPtr held(const std::string& id) const;
+  // `found` gets null for an unknown job, and may be called at once.
+  void find(const std::string& id, std::function<void(JobPtr)> found);
+  Report report(Job& job) const;
+  std::vector<JobPtr> unfinished() const;
+  bool quiet() const { return driver_.running().empty() && ending_ == 0; }
+  bool winding_down() const { return winding_down_; }
+
+ private:
+  void run(const JobPtr& job, bool recovered);
+  void retire_outdated(const Job& newer);
+  void on_finished(const JobPtr& job);
+  void save_outcome(const std::string& step, const JobPtr& job, std::function<void()> tried);
+  void keep_if_joinable(const JobPtr& job);
+
+  Plant& plant_;
+  const Config& config_;
+  std::function<void()> quieter_;
+  Driver driver_;
+  std::map<std::string, JobPtr> jobs_;     // By id.
+  std::map<std::string, JobPtr> unsaved_;  // Ended, but the journal could not take it yet.
+  Timer resave_;
+  size_t ending_ = 0;
+  uint64_t ended_ = 0;
+  bool winding_down_ = false;
+};
+
+}  // namespace waybill

@@ -1,0 +1,229 @@
+#include "daemon/jobs/job_run.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "common/model/overloaded.h"
+
+namespace waybill {
+namespace {
+
+// An envelope's numbers have fixed widths, so only its path and its segment table can grow.
+constexpr uint64_t kEnvelopeSlack = 64;
+
+std::string label(const ImporterStep& step) {
+  constexpr std::array kNames{"probe", "plan",    "open",   "import", "survey",
+                              "audit", "publish", "settle", "sweep"};
+  static_assert(kNames.size() == std::variant_size_v<ImporterStep>);
+  const auto* import = std::get_if<Import>(&step);
+  return import != nullptr ? fmt::format("import chunk {}", import->chunk.receipt.ordinal)
+                           : kNames.at(step.index());
+}
+
+void add_warnings(Report& report, const std::vector<std::string>& warnings) {
+  for (const std::string& warning : warnings) {
+    if (std::ranges::find(report.warnings, warning) == report.warnings.end()) {
+      report.warnings.push_back(warning);
+    }
+  }
+}
+
+}  // namespace
+
+JobRun::JobRun(Plant& plant, std::shared_ptr<Job> job, const TargetLocation& target,
+               std::function<void(Event)> tell)
+    : plant_(plant), job_(std::move(job)), tell_(std::move(tell)) {
+  const JobRecord& record = job_->record;
+  assignment_ = {plant.journal.uuid(), job_->id(),    0,          record.request,
+                 target.secrets,       record.limits, record.plan};
+  assignment_.request.target = target.spec;
+  if (record.by_descriptor) {
+    for (SourceSpec& source : assignment_.request.sources) source.path.clear();
+  }
+}
+
+void JobRun::execute(const Command& command) {
+  std::visit([this](const auto& it) { on(it); }, command);
+}
+
+SourceFeed& JobRun::feed() {
+  if (feed_) return *feed_;
+  const Overloaded take{
+      [this](SourceShape shape) {
+        job_->rows_seen = shape.rows_seen;
+        job_->seen_whole = shape.whole;
+        tell_(Sampled{std::move(shape)});
+      },
+      [this](SourceReader::Cut cut) { on_cut(std::move(cut)); },
+      [this](Failure failure) { tell_(SourceFailed{std::move(failure)}); },
+  };
+  feed_ = std::make_unique<SourceFeed>(
+      plant_.loop, assignment_.request, assignment_.limits, job_->source.get(),
+      [take](SourceFeed::Result result) { std::visit(take, std::move(result)); });
+  return *feed_;
+}
+
+void JobRun::on(const ReadSample& command) { feed().sample(command.whole); }
+
+void JobRun::on(const CutFrames& command) {
+  const uint64_t bound = kHeaderBytes + encode_task({}).size() + kEnvelopeSlack;
+  feed().cut_frames(assignment_.plan.value(), bound, command.receipts);
+}
+
+void JobRun::on(const ReadFrame& /*command*/) {
+  if (feed_) feed_->read_frame();
+}
+
+void JobRun::on(const CloseSource& /*command*/) {
+  const auto closed = [this] {
+    job_->record.report.bytes_read = bytes_read();
+    feed_.reset();
+    tell_(SourceClosed{});
+  };
+  if (feed_) return feed_->close(closed);
+  plant_.loop.post(closed);
+}
+
+// The name holds the daemon's process id, so that a dying worker of an earlier daemon cannot take
+// it.
+std::string JobRun::chunk_path(uint64_t ordinal) const {
+  return plant_.spool / fmt::format("{}-{:08}-{}.v1.chunk", job_->id(), ordinal, getpid());
+}
+
+std::string JobRun::encode_task(const Frame& frame) const {
+  return to_wire(EncodeTask{assignment_.plan.value().encoding, frame.ordinal, frame.rows,
+                            frame.bytes, frame.reservation, chunk_path(frame.ordinal)});
+}
+
+void JobRun::on_cut(SourceReader::Cut cut) {
+  Frame& frame = cut.frame;
+  std::string task = encode_task(frame);
+  const FrameCut event{
+      frame.ordinal, frame.rows,     frame.reservation, frame.bytes, kHeaderBytes + task.size(),
+      frame.last,    cut.source_hash};
+  if (frame.segment) retained_[frame.ordinal] = {std::move(frame.segment), std::move(task)};
+  if (frame.last) {
+    job_->record.report.skipped_lines = cut.remarks.skipped_lines;
+    add_warnings(job_->record.report, cut.remarks.warnings);
+  }
+  tell_(event);
+}
+
+void JobRun::on(const Encode& command) {
+  const auto send = [this, command] {
+    const Retained& frame = retained_.at(command.ordinal);
+    Worker& encoder =
+        plant_.encoders.try_emplace(command.encoder, plant_.supervisor, "encoder").first->second;
+    encoder.run(
+        {frame.task, frame.segment->descriptor(), job_->id(),
+         fmt::format("encode frame {}", command.ordinal)},
+        [this, command](WorkerReply reply) { tell_(Encoded{command.encoder, std::move(reply)}); });
+  };
+  if (!std::exchange(retained_.at(command.ordinal).tried, true)) return send();
+  plant_.journal.run([path = chunk_path(command.ordinal)](Journal&) { unlink(path.c_str()); },
+                     [send](const std::optional<Failure>&) { send(); });
+}
+
+void JobRun::on(const RunTask& command) {
+  Importer& importer = importers_.try_emplace(command.importer, plant_.supervisor).first->second;
+  ImporterTask task{.body = command.step};
+  if (!importer.worker.running() || !importer.knows_plan) task.assignment = assignment_;
+  importer.knows_plan = true;
+  if (auto* sweep = std::get_if<Sweep>(&task.body)) {
+    sweep->ended_jobs = plant_.untidy_jobs;
+    sweep->dry_run = job_->dry_run;
+  }
+  importer.worker.run({to_wire(task), -1, job_->id(), label(task.body)},
+                      [this, index = command.importer](WorkerReply reply) {
+                        tell_(TaskDone{index, std::move(reply)});
+                      });
+}
+
+void JobRun::on(const KillEncoder& command) {
+  const auto found = plant_.encoders.find(command.encoder);
+  if (found != plant_.encoders.end()) found->second.kill();
+}
+
+void JobRun::on(const KillImporter& command) { importers_.at(command.importer).worker.kill(); }
+
+JournalThread::Done JobRun::recorded(std::optional<uint64_t> ordinal) const {
+  return [tell = tell_, ordinal](std::optional<Failure> failure) {
+    tell(Recorded{ordinal, std::move(failure)});
+  };
+}
+
+void JobRun::on(const RecordPlan& command) {
+  JobRecord& record = job_->record;
+  assignment_.plan = record.plan = command.plan;
+  record.complete.reset();
+  record.report.table = command.plan.display;
+  record.report.warnings = command.plan.warnings;
+  for (auto& [index, importer] : importers_) importer.knows_plan = false;
+  plant_.journal.save("plan", record, recorded());
+}
+
+void JobRun::on(const RecordStage& command) {
+  plant_.journal.write(
+      "stage",
+      [id = job_->id(), command](Journal& journal) {
+        journal.replace_receipts(id, command.receipts);
+      },
+      recorded());
+}
+
+void JobRun::on(const RecordComplete& command) {
+  job_->record.complete = command.totals;
+  plant_.journal.save("complete", job_->record, recorded());
+}
+
+void JobRun::on(const RecordAttempt& command) {
+  plant_.journal.write(
+      "attempt",
+      [id = job_->id(), command](Journal& journal) { journal.record_attempt(id, command.ordinal); },
+      recorded(command.ordinal));
+}
+
+void JobRun::on(const AcceptReceipt& command) {
+  const uint64_t ordinal = command.receipt.ordinal;
+  retained_.erase(ordinal);
+  plant_.journal.write(
+      "receipt",
+      [id = job_->id(), command, path = chunk_path(ordinal)](Journal& journal) {
+        unlink(path.c_str());
+        journal.accept(id, command.receipt);
+      },
+      recorded(ordinal));
+}
+
+void JobRun::on(const AskClient& /*command*/) {
+  // A client that has gone has stopped the job already.
+  if (job_->ask_client) job_->ask_client();
+}
+
+void JobRun::on(const DiscardChunks& /*command*/) {
+  std::vector<std::string> paths;
+  paths.reserve(retained_.size());
+  for (const auto& [ordinal, frame] : retained_) paths.push_back(chunk_path(ordinal));
+  retained_.clear();
+  plant_.journal.run(
+      [paths](Journal&) {
+        for (const std::string& path : paths) unlink(path.c_str());
+      },
+      recorded());
+}
+
+void JobRun::on(const StopImporters& /*command*/) {
+  const auto left = std::make_shared<size_t>(importers_.size() + 1);
+  const auto gone = [left, tell = tell_] {
+    if (--*left == 0) tell(Recorded{});
+  };
+  for (auto& [index, importer] : importers_) importer.worker.stop(gone);
+  plant_.loop.post(gone);
+}
+
+void JobRun::on(const Finish& command) { job_->finish = command; }
+
+}  // namespace waybill

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "common/location/target_location.h"
+#include "daemon/framing/source_feed.h"
+#include "daemon/jobs/job.h"
+#include "daemon/journal/journal_thread.h"
+#include "daemon/workers/supervisor.h"
+
+namespace waybill {
+
+// What all running jobs share.
+struct Plant {
+  Loop& loop;
+  Supervisor& supervisor;
+  JournalThread& journal;
+  std::filesystem::path spool;
+  std::vector<std::string> untidy_jobs;
+  std::map<size_t, Worker> encoders;
+};
+
+// Carries out the scheduler's commands for one job, and holds what they need: the source, the
+// frames and the importers. Every answer comes later, from the loop.
+class JobRun {
+ public:
+  JobRun(Plant& plant, std::shared_ptr<Job> job, const TargetLocation& target,
+         std::function<void(Event)> tell);
+
+  void execute(const Command& command);
+
+  const std::shared_ptr<Job>& job() const { return job_; }
+  uint64_t bytes_read() const {
+    return feed_ ? feed_->bytes_read() : job_->record.report.bytes_read;
+  }
+
+ private:
+  struct Retained {
+    std::shared_ptr<Segment> segment;
+    std::string task;
+    bool tried = false;
+  };
+  struct Importer {
+    Importer(Supervisor& supervisor) : worker(supervisor, "importer") {}
+    Worker worker;
+    bool knows_plan = false;
+  };
+
+  void on(const ReadSample& command);
+  void on(const CutFrames& command);
+  void on(const ReadFrame& command);
+  void on(const CloseSource& command);
+  void on(const Encode& command);
+  void on(const RunTask& command);
+  void on(const KillEncoder& command);
+  void on(const KillImporter& command);
+  void on(const RecordPlan& command);
+  void on(const RecordStage& command);
+  void on(const RecordComplete& command);
+  void on(const RecordAttempt& command);
+  void on(const AcceptReceipt& command);
+  void on(const AskClient& command);
+  void on(const DiscardChunks& command);
+  void on(const StopImporters& command);
+  void on(const Finish& command);
+
+  SourceFeed& feed();
+  void on_cut(SourceReader::Cut cut);
+  std::string encode_task(const Frame& frame) const;
+  std::string chunk_path(uint64_t ordinal) const;
+  JournalThread::Done recorded(std::optional<uint64_t> ordinal = std::nullopt) const;
+
+  Plant& plant_;
+  std::shared_ptr<Job> job_;
+  std::function<void(Event)> tell_;
+  Assignment assignment_;
+  std::unique_ptr<SourceFeed> feed_;
+  std::map<uint64_t, Retained> retained_;
+  std::map<size_t, Importer> importers_;
+};
+
+}  // namespace waybill

@@ -1,0 +1,185 @@
+#include "daemon/journal/journal.h"
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include "common/protocol/wire.h"
+#include "common/text/printable.h"
+
+namespace waybill {
+namespace {
+
+using sqlite::Blob;
+
+constexpr const char* kSchema = R"(
+CREATE TABLE journal (uuid TEXT PRIMARY KEY);
+CREATE TABLE jobs (
+  number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, key TEXT NOT NULL, user INTEGER NOT NULL,
+  started_ms INTEGER NOT NULL, ended INTEGER NOT NULL, joinable INTEGER NOT NULL,
+  by_descriptor INTEGER NOT NULL, had_secrets INTEGER NOT NULL, paused INTEGER NOT NULL,
+  unseen INTEGER NOT NULL, untidy INTEGER NOT NULL,
+  request BLOB NOT NULL, limits BLOB NOT NULL, plan BLOB, complete BLOB, report BLOB NOT NULL);
+CREATE INDEX jobs_by_age ON jobs (started_ms);
+CREATE INDEX joinable_jobs ON jobs (number) WHERE joinable;
+CREATE INDEX untidy_jobs ON jobs (number) WHERE untidy;
+CREATE TABLE attempts (
+  job TEXT, batch INTEGER, ordinal INTEGER, attempt INTEGER, started_ms INTEGER NOT NULL,
+  PRIMARY KEY (job, batch, ordinal, attempt)) WITHOUT ROWID;
+CREATE TABLE receipts (
+  job TEXT, batch INTEGER, ordinal INTEGER, source_rows INTEGER NOT NULL, source_hash TEXT NOT NULL,
+  rows INTEGER NOT NULL, digest TEXT NOT NULL, rejected_rows INTEGER NOT NULL,
+  PRIMARY KEY (job, batch, ordinal)) WITHOUT ROWID;
+)";
+
+constexpr std::string_view kSelectRecords =
+    "SELECT key, by_descriptor, had_secrets, paused, unseen, untidy, request, limits, plan, "
+    "complete, report FROM jobs ";
+
+template <class Message>
+std::string wire_or_nothing(const std::optional<Message>& message) {
+  return message ? to_wire(*message) : "";
+}
+
+}  // namespace
+
+Journal::Journal(const std::string& path)
+    : database_(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE,
+                "the journal " + printable(path)) {
+  sqlite3_busy_timeout(database_.handle(), 5000);
+  const int64_t format = database_.integer("PRAGMA user_version");
+  if (format > kFormat) {
+    throw Error(codes::format_too_new,
+                fmt::format("the journal {} has format {}, and this release reads up to {}. "
+                            "Upgrade Waybill, or set WAYBILL_STATE_DIR to another folder.",
+                            printable(path), format, kFormat));
+  }
+  database_.execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
+  if (format == 0) {
+    sqlite::Transaction transaction(database_);
+    database_.execute(fmt::format("{} PRAGMA user_version = {}", kSchema, kFormat));
+    const std::string hex = random_hex(16);
+    database_.run("INSERT INTO journal VALUES (?)",
+                  fmt::format("{}-{}-4{}-8{}-{}", hex.substr(0, 8), hex.substr(8, 4),
+                              hex.substr(13, 3), hex.substr(17, 3), hex.substr(20)));
+    transaction.commit();
+  }
+  sqlite::Statement row = database_.query("SELECT uuid FROM journal");
+  ensure(row.step(), "a journal has a UUID");
+  uuid_ = row.text(0);
+}
+
+void Journal::save(const JobRecord& record) {
+  const Report& report = record.report;
+  const bool ended = report.state != JobState::running;
+  const bool joinable = !ended || (record.unseen && report.state == JobState::succeeded);
+  database_.run(
+      "REPLACE INTO jobs VALUES ((SELECT number FROM jobs WHERE id = ?1), ?1, ?, ?, ?, ?, ?, ?, ?, "
+      "?, ?, ?, ?, ?, nullif(?, x''), nullif(?, x''), ?)",
+      report.job, record.key, report.user, report.started_ms, ended, joinable, record.by_descriptor,
+      record.had_secrets, record.paused, record.unseen, record.untidy,
+      Blob{to_wire(record.request)}, Blob{to_wire(record.limits)},
+      Blob{wire_or_nothing(record.plan)}, Blob{wire_or_nothing(record.complete)},
+      Blob{to_wire(report)});
+}
+
+void Journal::record_attempt(const std::string& job, uint64_t ordinal) {
+  database_.run(
+      "INSERT INTO attempts SELECT ?1, 0, ?2, count(*) + 1, "
+      "CAST((julianday() - 2440587.5) * 86400000 AS INTEGER) "
+      "FROM attempts WHERE job = ?1 AND batch = 0 AND ordinal = ?2",
+      job, ordinal);
+}
+
+void Journal::accept(const std::string& job, const Receipt& receipt) {
+  database_.run("REPLACE INTO receipts VALUES (?, 0, ?, ?, ?, ?, ?, ?)", job, receipt.ordinal,
+                receipt.source_rows, receipt.source_hash.hex(), receipt.digest.rows,
+                receipt.digest.sum.hex(), receipt.rejected_rows);
+}
+
+void Journal::replace_receipts(const std::string& job, const std::vector<Receipt>& receipts) {
+  sqlite::Transaction transaction(database_);
+  database_.run("DELETE FROM receipts WHERE job = ?", job);
+  for (const Receipt& receipt : receipts) accept(job, receipt);
+  transaction.commit();
+}
+
+void Journal::prune(int64_t now_ms) {
+  sqlite::Transaction transaction(database_);
+  database_.run("DELETE FROM jobs WHERE ended AND started_ms < ?",
+                now_ms - (kKeepDays * 86'400'000));
+  database_.run(
+      "DELETE FROM jobs WHERE NOT joinable AND number <= (SELECT max(number) FROM jobs) - ?",
+      kKeepJobs);
+  for (const char* table : {"attempts", "receipts"}) {
+    database_.run(fmt::format("DELETE FROM {} WHERE job NOT IN (SELECT id FROM jobs WHERE joinable "
+                              "UNION SELECT id FROM jobs "
+                              "WHERE number > (SELECT max(number) FROM jobs) - ?)",
+                              table),
+                  kKeepDetails);
+  }
+  transaction.commit();
+}
+
+std::vector<JobRecord> Journal::read_records(sqlite::Statement rows) {
+  std::vector<JobRecord> records;
+  while (rows.step()) {
+    JobRecord& record = records.emplace_back(
+        JobRecord{rows.text(0), rows.integer(1) != 0, rows.integer(2) != 0, rows.integer(3) != 0,
+                  rows.integer(4) != 0, rows.integer(5) != 0, from_wire<LoadRequest>(rows.bytes(6)),
+                  from_wire<Limits>(rows.bytes(7))});
+    if (!rows.null(8)) record.plan = from_wire<Plan>(rows.bytes(8));
+    if (!rows.null(9)) record.complete = from_wire<Totals>(rows.bytes(9));
+    Report& report = record.report = from_wire<Report>(rows.bytes(10));
+    if (report.state != JobState::running) continue;
+    sqlite::Statement sums =
+        database_.query("SELECT count(*), sum(rows) FROM receipts WHERE job = ?", report.job);
+    sums.step();
+    report.chunks = sums.integer(0);
+    report.rows = sums.integer(1);
+  }
+  return records;
+}
+
+std::vector<JobRecord> Journal::joinable() {
+  return read_records(
+      database_.query(fmt::format("{} WHERE joinable ORDER BY number", kSelectRecords)));
+}
+
+std::optional<JobRecord> Journal::find(const std::string& job) {
+  auto records = read_records(database_.query(fmt::format("{} WHERE id = ?", kSelectRecords), job));
+  if (records.empty()) return std::nullopt;
+  return std::move(records.front());
+}
+
+std::vector<Report> Journal::reports(std::optional<uint32_t> user) {
+  sqlite::Statement rows = database_.query(
+      "SELECT report FROM jobs WHERE ? OR user = ? ORDER BY number DESC", !user, user.value_or(0));
+  std::vector<Report> reports;
+  while (rows.step()) reports.push_back(from_wire<Report>(rows.bytes(0)));
+  return reports;
+}
+
+std::vector<ReceiptEntry> Journal::receipts(const std::string& job, Algorithm algorithm) {
+  sqlite::Statement rows = database_.query(
+      "SELECT batch, ordinal, rows, rejected_rows, (SELECT count(*) FROM attempts a WHERE "
+      "(a.job, a.batch, a.ordinal) = (r.job, r.batch, r.ordinal)), digest, source_hash "
+      "FROM receipts r WHERE job = ? ORDER BY batch, ordinal",
+      job);
+  const auto number = [&](int column) { return static_cast<uint64_t>(rows.integer(column)); };
+  std::vector<ReceiptEntry> entries;
+  while (rows.step()) {
+    entries.push_back({number(0), number(1), number(2), number(3), number(4),
+                       print_digest(algorithm, {number(2), Hash::from_hex(rows.bytes(5))}),
+                       rows.text(6)});
+  }
+  return entries;
+}
+
+std::vector<std::string> Journal::untidy_jobs() {
+  sqlite::Statement rows = database_.query("SELECT id FROM jobs WHERE untidy AND ended");
+  std::vector<std::string> jobs;
+  while (rows.step()) jobs.push_back(rows.text(0));
+  return jobs;
+}
+
+}  // namespace waybill

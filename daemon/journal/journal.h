@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/protocol/client_messages.h"
+#include "common/sqlite/database.h"
+
+namespace waybill {
+
+// All that outlives the daemon of a job. It has no place for a secret or a reservation.
+struct JobRecord {
+  std::string key;             // Loads with the same key are the same load.
+  bool by_descriptor = false;  // Another user's: its source is never opened by path.
+  bool had_secrets = false;
+  bool paused = false;
+  bool unseen = false;  // A client waited for it, and none has seen it end.
+  bool untidy = false;  // It ended without removing its stage.
+  LoadRequest request;
+  Limits limits;
+  std::optional<Plan> plan;
+  std::optional<Totals> complete;
+  Report report;  // With the job's id, user and state.
+};
+
+// Jobs, attempts and receipts, in SQLite with WAL and synchronous=FULL. Each call is a transaction.
+// The format's version is the database's user_version; blobs are messages of proto/load.capnp.
+//
+// An ended job is pruned when it is older than kKeepDays or not among the latest kKeepJobs; one
+// that succeeded unseen only by age. Attempts and receipts are kept for the latest kKeepDetails.
+class Journal {
+ public:
+  static constexpr int64_t kFormat = 1;
+  static constexpr int64_t kKeepDays = 30;
+  static constexpr int64_t kKeepJobs = 10'000;
+  static constexpr int64_t kKeepDetails = 100;
+
+  explicit Journal(const std::string& path);
+
+  const std::string& uuid() const { return uuid_; }
+
+  void save(const JobRecord& record);
+  void record_attempt(const std::string& job, uint64_t ordinal);
+  void accept(const std::string& job, const Receipt& receipt);
+  void replace_receipts(const std::string& job, const std::vector<Receipt>& receipts);
+  void prune(int64_t now_ms);
+
+  // The jobs that a load can join, oldest first.
+  std::vector<JobRecord> joinable();
+  std::optional<JobRecord> find(const std::string& job);
+  // Newest first; everybody's if there is no `user`.
+  std::vector<Report> reports(std::optional<uint32_t> user);
+  std::vector<ReceiptEntry> receipts(const std::string& job, Algorithm algorithm);
+  std::vector<std::string> untidy_jobs();
+
+ private:
+  std::vector<JobRecord> read_records(sqlite::Statement rows);
+
+  sqlite::Database database_;
+  std::string uuid_;
+};
+
+}  // namespace waybill

@@ -1,0 +1,150 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "common/protocol/worker_messages.h"
+
+// The scheduler's whole vocabulary: events in, commands out. A command that names an answer gets
+// exactly one, so the scheduler can always wait until nothing of a job is in flight.
+namespace waybill {
+
+using Millis = int64_t;  // On a steady clock.
+using JobNumber = uint64_t;
+
+enum class Purpose : uint8_t { load, plan, clean };
+
+// What a job starts from.
+struct JobTerms {
+  Purpose purpose = Purpose::load;
+  Limits limits;
+  bool stream = false;         // The source cannot be read again, and its end must be confirmed.
+  bool sample_all = false;     // Infer from the whole source at once.
+  bool patient = false;        // Retry a target that has never answered.
+  bool lacks_secrets = false;  // They died with an earlier daemon; a refused login parks the job.
+  bool lacks_source = false;   // So did its descriptor; having to read it parks the job.
+  bool recovered = false;
+  bool paused = false;
+  std::optional<Plan> plan;        // From the journal.
+  std::optional<Totals> complete;  // From the journal: what the whole source came to.
+};
+
+struct JobProgress {
+  std::string phase;
+  std::string waiting_on;
+  std::optional<Totals> totals;  // Once the stage has been opened.
+  uint64_t chunks_reused = 0;
+  size_t slots_used = 0;
+  size_t slots = 0;
+};
+
+// Commands.
+
+struct ReadSample {  // -> Sampled or SourceFailed
+  bool whole = false;
+};
+struct CutFrames {  // The next ReadFrame is the first. Cut where these receipts say.
+  std::vector<Receipt> receipts;
+};
+struct ReadFrame {};  // -> FrameCut or SourceFailed
+struct CloseSource {
+};  // -> SourceClosed, which also answers a read in flight. The next starts over.
+
+struct Encode {  // -> Encoded
+  size_t encoder = 0;
+  uint64_t ordinal = 0;
+};
+struct RunTask {  // -> TaskDone
+  size_t importer = 0;
+  ImporterStep step;
+};
+// The task in flight is answered, once the worker is dead, with a failure.
+struct KillEncoder {
+  size_t encoder = 0;
+};
+struct KillImporter {
+  size_t importer = 0;
+};
+
+struct RecordPlan {  // -> Recorded
+  Plan plan;
+};
+struct RecordStage {  // -> Recorded. The target's receipts replace the journal's.
+  std::vector<Receipt> receipts;
+};
+struct RecordComplete {  // -> Recorded
+  Totals totals;
+};
+struct RecordAttempt {  // -> Recorded, with the ordinal
+  uint64_t ordinal = 0;
+};
+struct AcceptReceipt {  // -> Recorded, with the ordinal, once the chunk's file is removed too
+  Receipt receipt;
+};
+
+struct AskClient {};      // -> Confirmed; or the job is stopped
+struct DiscardChunks {};  // -> Recorded. Drops every frame and chunk file of the job.
+struct StopImporters {};  // -> Recorded, once they have exited
+
+// The last command of a job.
+struct Finish {
+  std::optional<Publication> publication;
+  std::optional<Failure> failure;  // The first, unless the job was published after all.
+  bool parked = false;             // Unfinished: it can be taken up again.
+  std::optional<Failure> untidy;   // Why its stage may be left.
+  std::optional<Plan> plan;        // For Purpose::plan.
+  std::optional<Swept> swept;      // For Purpose::clean.
+  JobProgress progress;
+};
+
+using Command =
+    std::variant<ReadSample, CutFrames, ReadFrame, CloseSource, Encode, RunTask, KillEncoder,
+                 KillImporter, RecordPlan, RecordStage, RecordComplete, RecordAttempt,
+                 AcceptReceipt, AskClient, DiscardChunks, StopImporters, Finish>;
+
+// Events.
+
+struct Sampled {
+  SourceShape shape;
+};
+struct FrameCut {
+  uint64_t ordinal = 0;
+  uint64_t rows = 0;
+  uint64_t reservation = 0;
+  uint64_t frame_bytes = 0;     // Exact.
+  uint64_t envelope_bytes = 0;  // Exact: of the task that would carry it.
+  bool last = false;
+  std::optional<Hash> source_hash;  // Only if it has a receipt, and then the frame is not kept.
+};
+struct SourceFailed {
+  Failure failure;
+};
+struct SourceClosed {};
+struct Encoded {
+  size_t encoder = 0;
+  WorkerReply reply;
+};
+struct TaskDone {
+  size_t importer = 0;
+  WorkerReply reply;
+};
+struct Recorded {
+  std::optional<uint64_t> ordinal;
+  std::optional<Failure> failure;
+};
+struct Confirmed {};
+struct Pause {
+  bool paused = true;
+};
+struct Stop {
+  Failure failure;
+  bool park = false;  // Keep the stage, if the job can be taken up again.
+};
+
+using Event = std::variant<Sampled, FrameCut, SourceFailed, SourceClosed, Encoded, TaskDone,
+                           Recorded, Confirmed, Pause, Stop>;
+
+}  // namespace waybill

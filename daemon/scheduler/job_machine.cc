@@ -1,0 +1,453 @@
+#include "daemon/scheduler/job_machine.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "common/model/overloaded.h"
+
+namespace waybill {
+namespace {
+
+constexpr int kMostPasses = 8;
+// Settling comes after a failure or a cancel, when nobody wants to wait out `retry_for` again. What
+// it cannot remove, a later sweep will.
+constexpr int kMostSettles = 4;
+constexpr uint64_t kSettleFor = 10'000;
+
+// Whether a publication that failed in this way is known not to have committed.
+bool surely_unpublished(const Failure& failure) {
+  return failure.blame == Blame::data || failure.blame == Blame::usage ||
+         failure.is(codes::lock_timeout) || failure.is(codes::target_unreachable) ||
+         failure.is(codes::table_changed) || failure.is(codes::permission_denied);
+}
+
+Failure stream_lost(std::string_view cause) {
+  return make_failure(codes::stream_lost,
+                      fmt::format("{} A stream cannot be read again, so nothing was published. "
+                                  "Run the whole pipeline again.",
+                                  cause));
+}
+
+Failure source_needed() {
+  return make_failure(codes::source_unreadable,
+                      "the job needs its source again, which this daemon does not open for "
+                      "another user. Repeat the load.");
+}
+
+Failure mismatch(Algorithm algorithm, const Digest& read, const Digest& staged) {
+  return make_failure(
+      codes::digest_mismatch,
+      fmt::format("the stage does not hold what was read: {} rows with the digest {} were read, "
+                  "and {} rows with {} are stored. Nothing was published. Find what changed the "
+                  "stage, then run the load again.",
+                  read.rows, print_digest(algorithm, read), staged.rows,
+                  print_digest(algorithm, staged)));
+}
+
+}  // namespace
+
+JobMachine::JobMachine(JobTerms terms) : terms_(std::move(terms)), paused_(terms_.paused) {
+  if (terms_.purpose == Purpose::clean) phase_ = Phase::sweeping;
+  if (terms_.plan) {
+    generation_ = terms_.plan->generation;
+    phase_ = Phase::opening;
+  }
+  in_doubt_ = terms_.complete.has_value();
+  if (terms_.recovered && terms_.stream && !terms_.complete) {
+    set_back({stream_lost("the daemon stopped before the stream had ended.")});
+  }
+}
+
+void JobMachine::admit(Millis now) {
+  admitted_ = true;
+  if (!deadline_ && terms_.limits.timeout > 0) {
+    deadline_ = now + static_cast<Millis>(terms_.limits.timeout);
+  }
+}
+
+void JobMachine::enter(Phase phase) {
+  phase_ = phase;
+  step_sent_ = false;
+  backoff_ = {};
+}
+
+void JobMachine::advance(Millis now, std::vector<Command>& out) {
+  if (deadline_ && now >= *deadline_) {
+    deadline_.reset();
+    set_back(
+        {make_failure(codes::timed_out,
+                      fmt::format("the load passed its --timeout of {} s. Nothing was published.",
+                                  static_cast<double>(terms_.limits.timeout) / 1000))});
+  }
+  const size_t from = out.size();
+  if (phase_ == Phase::loading && may_work()) advance_loading(now, out);
+  if (phase_ == Phase::auditing && may_work()) advance_auditing(now, out);
+  if (phase_ == Phase::unwinding) advance_unwinding(out);
+  if (!step_sent_ && backoff_.due(now) && (may_work() || phase_ > Phase::unwinding)) {
+    step_sent_ = true;
+    start_step(out);
+  }
+  count_in_flight(out, from);
+}
+
+// Most phases are one command and its answer.
+void JobMachine::start_step(std::vector<Command>& out) {
+  const auto run = [&](ImporterStep step) {
+    importing_.emplace(0, 0);
+    out.emplace_back(RunTask{0, std::move(step)});
+  };
+  switch (phase_) {
+    case Phase::probing: run(Probe{}); break;
+    case Phase::sampling: out.emplace_back(ReadSample{terms_.sample_all}); break;
+    case Phase::planning: run(MakePlan{shape_, !terms_.stream, generation_}); break;
+    case Phase::recording_plan: out.emplace_back(RecordPlan{terms_.plan.value()}); break;
+    case Phase::sweeping: run(Sweep{terms_.limits.stage_expiry}); break;
+    case Phase::opening: run(OpenStage{reset_}); break;
+    case Phase::recording_stage: out.emplace_back(RecordStage{stage_.receipts}); break;
+    case Phase::confirming: out.emplace_back(AskClient{}); break;
+    case Phase::recording_complete: out.emplace_back(RecordComplete{totals_.value()}); break;
+    case Phase::surveying: run(Survey{stage_.fence, totals_.value()}); break;
+    case Phase::publishing: run(Publish{stage_.fence, totals_.value()}); break;
+    case Phase::discarding: out.emplace_back(DiscardChunks{}); break;
+    case Phase::settling: run(Settle{}); break;
+    case Phase::stopping: out.emplace_back(StopImporters{}); break;
+    case Phase::loading:
+    case Phase::auditing:
+    case Phase::unwinding:
+    case Phase::finished: break;
+  }
+}
+
+void JobMachine::count_in_flight(const std::vector<Command>& out, size_t from) {
+  for (size_t i = from; i < out.size(); ++i) {
+    std::visit(
+        [&]<class Sent>(const Sent&) {
+          if constexpr (kAnyOf<Sent, ReadSample, ReadFrame>) source_open_ = true;
+          if constexpr (kAnyOf<Sent, RecordPlan, RecordStage, RecordComplete, RecordAttempt,
+                               AcceptReceipt, DiscardChunks, StopImporters>) {
+            ++records_;
+          }
+        },
+        out[i]);
+  }
+}
+
+void JobMachine::advance_loading(Millis now, std::vector<Command>& out) {
+  Pass& pass = pass_.value();
+  if (pass.complete()) {
+    enter(terms_.stream ? Phase::confirming : Phase::recording_complete);
+    return;
+  }
+  if (!step_sent_) out.emplace_back(CutFrames{stage_.receipts});
+  pass.advance(now, out);
+  const uint64_t most = terms_.plan.value().max_writers;
+  const size_t writers = std::min(terms_.limits.importers, most == 0 ? UINT64_MAX : most);
+  for (size_t importer = 0; importer < writers; ++importer) {
+    if (importing_.contains(importer)) continue;
+    if (const auto ordinal = pass.start_import(importer, now, out)) importing_[importer] = *ordinal;
+  }
+}
+
+void JobMachine::advance_auditing(Millis now, std::vector<Command>& out) {
+  if (unaudited_.empty() && importing_.empty()) {
+    const Digest& read = totals_.value().digest;
+    if (audited_ == read) return enter(Phase::publishing);
+    return set_back({mismatch(terms_.plan.value().encoding.algorithm, read, audited_)});
+  }
+  for (size_t importer = 0; importer < terms_.limits.importers; ++importer) {
+    if (unaudited_.empty() || !backoff_.due(now)) return;
+    if (!importing_.emplace(importer, unaudited_.back()).second) continue;
+    out.emplace_back(RunTask{importer, Audit{stage_.fence, ranges_[unaudited_.back()]}});
+    unaudited_.pop_back();
+  }
+}
+
+void JobMachine::advance_unwinding(std::vector<Command>& out) {
+  if (!step_sent_) {
+    step_sent_ = true;
+    if (source_open_) out.emplace_back(CloseSource{});
+    for (const auto& [importer, work] : importing_) out.emplace_back(KillImporter{importer});
+    // An earlier frame may hold an earlier bad value, which is the one to report.
+    if (!setback_ || setback_->failure.blame != Blame::data) {
+      for (const auto& [encoder, ordinal] : encoding_) out.emplace_back(KillEncoder{encoder});
+    }
+  }
+  if (!source_open_ && records_ == 0 && importing_.empty() && encoding_.empty()) {
+    pass_.reset();
+    enter(Phase::discarding);
+  }
+}
+
+bool JobMachine::wants_encoder(Millis now) const {
+  return phase_ == Phase::loading && may_work() && encoding_.size() < encoders_allowed() &&
+         pass_.value().wants_encoder(now);
+}
+
+void JobMachine::take_encoder(size_t encoder, Millis now, std::vector<Command>& out) {
+  encoding_[encoder] = pass_.value().start_encode(encoder, now, out);
+}
+
+void JobMachine::handle(const Event& event, Millis now, std::vector<Command>& out) {
+  const size_t from = out.size();
+  std::visit(Overloaded{
+                 [&](const Sampled& it) {
+                   if (phase_ != Phase::sampling) return;
+                   shape_ = it.shape;
+                   enter(Phase::planning);
+                 },
+                 [&](const FrameCut& it) {
+                   if (phase_ != Phase::loading) return;
+                   if (auto setback = pass_.value().on_frame(it)) set_back(*setback);
+                 },
+                 [&](const SourceFailed& it) {
+                   set_back({terms_.lacks_source ? source_needed() : it.failure},
+                            terms_.lacks_source);
+                 },
+                 [&](const SourceClosed&) { source_open_ = false; },
+                 [&](const Encoded& it) { on_encoded(it, now); },
+                 [&](const TaskDone& it) { on_task(it, now, out); },
+                 [&](const Recorded& it) { on_recorded(it); },
+                 [&](const Confirmed&) {
+                   if (phase_ == Phase::confirming) enter(Phase::recording_complete);
+                 },
+                 [&](const Pause& it) {
+                   paused_ = it.paused;
+                   admitted_ = admitted_ && !paused_;
+                 },
+                 [&](const Stop& it) { set_back({it.failure}, it.park); },
+             },
+             event);
+  if (phase_ == Phase::finished) {
+    finish_.progress = progress();
+    out.emplace_back(finish_);
+  }
+  count_in_flight(out, from);
+}
+
+void JobMachine::on_encoded(const Encoded& event, Millis now) {
+  const uint64_t ordinal = encoding_.extract(event.encoder).mapped();
+  const std::optional<Setback> setback = pass_.value().on_encoded(ordinal, event.reply, now);
+  if (!setback) return;
+  if (phase_ == Phase::loading) return set_back(*setback);
+  const bool final = setback_ && setback_->remedy == Setback::Remedy::none;
+  if (final && setback_->failure.blame == Blame::data && setback->ordinal < setback_->ordinal &&
+      setback->remedy == Setback::Remedy::none) {
+    setback_ = setback;
+  }
+}
+
+void JobMachine::on_task(const TaskDone& event, Millis now, std::vector<Command>& out) {
+  const uint64_t work = importing_.extract(event.importer).mapped();
+  if (phase_ == Phase::unwinding) return;
+  if (phase_ == Phase::loading) {
+    if (auto setback = pass_.value().on_imported(work, event.reply, now, out)) set_back(*setback);
+  } else if (phase_ == Phase::auditing) {
+    on_audited(work, event.reply, now);
+  } else if (const auto* failure = std::get_if<Failure>(&event.reply.body)) {
+    on_step_failed(*failure, now);
+  } else {
+    on_step(event.reply);
+  }
+}
+
+void JobMachine::on_step(const WorkerReply& reply) {
+  switch (phase_) {
+    case Phase::probing: return enter(Phase::sampling);
+    case Phase::planning:
+      if (terms_.purpose == Purpose::plan) {
+        finish_.plan = std::get<Plan>(reply.body);
+        return enter(Phase::unwinding);
+      }
+      terms_.plan = std::get<Plan>(reply.body);
+      return enter(Phase::recording_plan);
+    case Phase::sweeping:
+      finish_.swept = std::get<Swept>(reply.body);
+      return enter(terms_.purpose == Purpose::clean ? Phase::unwinding : Phase::opening);
+    case Phase::opening: return on_stage(std::get<StageState>(reply.body));
+    case Phase::surveying:
+      ranges_ = std::get<Ranges>(reply.body).ranges;
+      unaudited_.resize(ranges_.size());
+      std::iota(unaudited_.rbegin(), unaudited_.rend(), 0);
+      audited_ = {};
+      return enter(Phase::auditing);
+    case Phase::publishing:
+      finish_.publication = std::get<Publication>(reply.body);
+      return enter(Phase::unwinding);
+    case Phase::settling:
+      finish_.publication = std::get<StageState>(reply.body).published;
+      if (finish_.publication) finish_.failure.reset();
+      return enter(Phase::stopping);
+    default: ensure(false, "an importer answers only in a phase that asked it");
+  }
+}
+
+void JobMachine::on_step_failed(const Failure& failure, Millis now) {
+  step_sent_ = false;
+  const bool needs_password = terms_.lacks_secrets && failure.is(codes::login_failed);
+  if (phase_ == Phase::settling) {
+    if (backoff_.retry(failure, now, kSettleFor) && backoff_.failures() < kMostSettles) return;
+    finish_.untidy = failure;
+    if (in_doubt_) {
+      finish_.parked = true;
+      finish_.failure = make_failure(
+          codes::outcome_unknown,
+          fmt::format("the target cannot say whether the load was published: {} Run the same "
+                      "load again; it joins this job and loads nothing twice.",
+                      failure.message));
+    }
+    return enter(Phase::stopping);
+  }
+  if (needs_password) {
+    return set_back({make_failure(codes::login_failed,
+                                  "the job needs its password again, which is never stored. Repeat "
+                                  "the load, or put it in .pgpass and run `waybill resume`.")},
+                    true);
+  }
+  // Another job's litter is no reason to fail this one.
+  if (phase_ == Phase::sweeping && terms_.purpose == Purpose::load) return enter(Phase::opening);
+  if (phase_ == Phase::publishing && !surely_unpublished(failure)) in_doubt_ = true;
+  if (failure.is(codes::stage_lost)) return set_back({failure, Setback::Remedy::reopen});
+  // A target that has never answered is more likely mistyped than restarting.
+  const bool first_contact = !terms_.patient && failure.is(codes::target_unreachable) &&
+                             (phase_ == Phase::probing || terms_.purpose == Purpose::clean);
+  if (first_contact || !backoff_.retry(failure, now, terms_.limits.retry_for)) set_back({failure});
+}
+
+void JobMachine::on_stage(const StageState& stage) {
+  in_doubt_ = false;
+  reset_ = false;
+  if (stage.published) {
+    finish_.publication = stage.published;
+    reused_ = stage.published->totals.chunks;
+    return enter(Phase::unwinding);
+  }
+  stage_ = stage;
+  reused_ = stage.receipts.size();
+  totals_ = total(stage.receipts);
+  enter(Phase::recording_stage);
+}
+
+void JobMachine::on_audited(uint64_t range, const WorkerReply& reply, Millis now) {
+  const auto* failure = std::get_if<Failure>(&reply.body);
+  if (failure == nullptr) {
+    audited_ += std::get<Digest>(reply.body);
+    backoff_ = {};
+  } else if (failure->is(codes::stage_lost)) {
+    set_back({*failure, Setback::Remedy::reopen});
+  } else if (backoff_.retry(*failure, now, terms_.limits.retry_for)) {
+    unaudited_.push_back(range);
+  } else {
+    set_back({*failure});
+  }
+}
+
+void JobMachine::on_recorded(const Recorded& event) {
+  --records_;
+  if (phase_ == Phase::discarding) return recover_or_end();
+  if (phase_ == Phase::stopping) return enter(Phase::finished);
+  if (phase_ == Phase::unwinding) return;
+  if (event.failure) return set_back({*event.failure});
+
+  if (phase_ == Phase::loading) {
+    pass_.value().on_recorded(event.ordinal.value());
+    totals_ = pass_.value().totals();
+  } else if (phase_ == Phase::recording_plan) {
+    enter(Phase::sweeping);
+  } else if (phase_ == Phase::recording_complete || terms_.complete == totals_) {
+    terms_.complete = totals_;
+    // With --verify count, publication's own count of the stage is the audit.
+    const bool digest = terms_.plan.value().encoding.algorithm != Algorithm::none;
+    enter(digest ? Phase::surveying : Phase::publishing);
+  } else if (terms_.stream && (passes_ > 0 || terms_.recovered)) {
+    set_back({stream_lost("the stage lost rows before it was published.")});
+  } else {
+    pass_.emplace(terms_.limits, stage_.fence, stage_.receipts);
+    enter(Phase::loading);
+  }
+}
+
+void JobMachine::set_back(Setback setback, bool park) {
+  if (phase_ >= Phase::unwinding) {
+    // The first error stands, but one that would be recovered from gives way to one that ends.
+    if (!setback_ || setback_->remedy == Setback::Remedy::none) return;
+  } else {
+    if (phase_ == Phase::publishing && step_sent_) in_doubt_ = true;
+    enter(Phase::unwinding);
+  }
+  setback_ = std::move(setback);
+  finish_.parked = park && terms_.purpose == Purpose::load && (!terms_.stream || terms_.complete);
+}
+
+void JobMachine::recover_or_end() {
+  if (!setback_) return enter(Phase::stopping);
+  Setback::Remedy& remedy = setback_->remedy;
+  if (remedy == Setback::Remedy::widen && generation_ == 0) {
+    ++generation_;
+    terms_.sample_all = true;
+    terms_.complete.reset();
+    setback_.reset();
+    return enter(Phase::sampling);
+  }
+  const bool reopens = remedy == Setback::Remedy::reopen || remedy == Setback::Remedy::reset;
+  if (reopens && terms_.stream && !terms_.complete) {
+    setback_->failure = stream_lost(setback_->failure.message);
+  } else if (reopens && ++passes_ < kMostPasses) {
+    reset_ = remedy == Setback::Remedy::reset;
+    setback_.reset();
+    return enter(Phase::opening);
+  }
+  remedy = Setback::Remedy::none;
+  finish_.failure = setback_->failure;
+  enter(terms_.plan && !finish_.parked ? Phase::settling : Phase::stopping);
+}
+
+std::optional<Millis> JobMachine::next_wake(Millis now) const {
+  std::optional<Millis> soonest;
+  keep_soonest(soonest, backoff_.not_before(), now);
+  if (deadline_) keep_soonest(soonest, *deadline_, now);
+  if (pass_) {
+    for (const auto& [ordinal, chunk] : pass_->work().chunks()) {
+      keep_soonest(soonest, chunk.backoff.not_before(), now);
+    }
+  }
+  return soonest;
+}
+
+JobProgress JobMachine::progress() const {
+  JobProgress progress{.totals = finish_.publication ? finish_.publication->totals : totals_,
+                       .chunks_reused = reused_};
+  const auto say = [&](const char* phase, const char* waiting_on) {
+    progress.phase = phase;
+    progress.waiting_on = waiting_on;
+  };
+  std::string retrying = backoff_.reason();
+  if (phase_ >= Phase::unwinding) {
+    say("cleaning", "its workers");
+  } else if (paused_) {
+    say("paused", "waybill resume");
+  } else if (queued()) {
+    say("queued", "one of the max_jobs places");
+  } else if (phase_ < Phase::loading) {
+    say("planning", phase_ == Phase::sampling ? "the source" : "the target");
+  } else if (phase_ == Phase::loading && pass_) {
+    const RetainedWork& work = pass_->work();
+    const bool target = !importing_.empty() && (work.full() || encoding_.empty());
+    say("loading", target ? "the target" : "the source");
+    if (work.full() && !target) progress.waiting_on = "the encoders";
+    progress.slots_used = work.chunks().size();
+    progress.slots = work.slots();
+    for (const auto& [ordinal, chunk] : work.chunks()) {
+      if (retrying.empty()) retrying = chunk.backoff.reason();
+    }
+  } else if (phase_ == Phase::confirming) {
+    say("loading", "the client, to confirm the end of the stream");
+  } else {
+    say(phase_ == Phase::publishing ? "publishing" : "auditing", "the target");
+  }
+  if (!retrying.empty() && !paused_) progress.waiting_on = "retry after: " + retrying;
+  return progress;
+}
+
+}  // namespace waybill

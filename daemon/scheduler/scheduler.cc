@@ -1,0 +1,97 @@
+#include "daemon/scheduler/scheduler.h"
+
+#include <algorithm>
+
+namespace waybill {
+namespace {
+
+void collect(JobNumber job, std::vector<Command>& from, Commands& into) {
+  for (Command& command : from) into.emplace_back(job, std::move(command));
+  from.clear();
+}
+
+}  // namespace
+
+void Scheduler::add(JobNumber job, JobTerms terms) {
+  ensure(jobs_.emplace(job, Entry{JobMachine(std::move(terms))}).second, "a job is added once");
+}
+
+Commands Scheduler::handle(JobNumber job, const Event& event, Millis now) {
+  Commands commands;
+  const auto found = jobs_.find(job);
+  if (found == jobs_.end()) return commands;
+  if (const auto* encoded = std::get_if<Encoded>(&event)) busy_encoders_.erase(encoded->encoder);
+  std::vector<Command> out;
+  found->second.machine.handle(event, now, out);
+  collect(job, out, commands);
+  if (found->second.machine.finished()) jobs_.erase(found);
+  advance(now, commands);
+  return commands;
+}
+
+Commands Scheduler::tick(Millis now) {
+  Commands commands;
+  advance(now, commands);
+  return commands;
+}
+
+void Scheduler::advance(Millis now, Commands& commands) {
+  advanced_at_ = now;
+  admit_queued(now);
+  std::vector<Command> out;
+  for (auto& [job, entry] : jobs_) {
+    entry.machine.advance(now, out);
+    collect(job, out, commands);
+  }
+  share_encoders(now, commands);
+}
+
+void Scheduler::admit_queued(Millis now) {
+  size_t running = 0;
+  for (const auto& [job, entry] : jobs_) running += entry.machine.holds_place() ? 1 : 0;
+  for (auto& [job, entry] : jobs_) {
+    if (running >= max_jobs_) return;
+    if (!entry.machine.queued()) continue;
+    entry.machine.admit(now);
+    ++running;
+  }
+}
+
+// A free encoder goes to the job that holds the fewest, and among those to the one that has waited
+// longest. There are as many encoders as the most that any running job may use.
+void Scheduler::share_encoders(Millis now, Commands& commands) {
+  size_t encoders = 0;
+  for (const auto& [job, entry] : jobs_) {
+    if (entry.machine.holds_place())
+      encoders = std::max(encoders, entry.machine.encoders_allowed());
+  }
+  const auto rank = [](const Entry& entry) {
+    return std::pair(entry.machine.encoders_held(), entry.last_turn);
+  };
+  std::vector<Command> out;
+  for (size_t encoder = 0; encoder < encoders; ++encoder) {
+    if (busy_encoders_.contains(encoder)) continue;
+    auto chosen = jobs_.end();
+    for (auto it = jobs_.begin(); it != jobs_.end(); ++it) {
+      if (!it->second.machine.wants_encoder(now)) continue;
+      if (chosen == jobs_.end() || rank(it->second) < rank(chosen->second)) chosen = it;
+    }
+    if (chosen == jobs_.end()) return;
+    busy_encoders_.insert(encoder);
+    chosen->second.last_turn = ++turns_;
+    chosen->second.machine.take_encoder(encoder, now, out);
+    collect(chosen->first, out, commands);
+  }
+}
+
+std::optional<Millis> Scheduler::next_wake() const {
+  std::optional<Millis> soonest;
+  for (const auto& [job, entry] : jobs_) {
+    if (const auto wake = entry.machine.next_wake(advanced_at_)) {
+      keep_soonest(soonest, *wake, advanced_at_);
+    }
+  }
+  return soonest;
+}
+
+}  // namespace waybill

@@ -1,0 +1,89 @@
+#include "daemon/source/file_stream.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include <array>
+#include <cerrno>
+
+#include "common/error/error.h"
+#include "common/location/file_identity.h"
+#include "common/text/printable.h"
+
+namespace waybill {
+
+ReadControl::ReadControl() : event_(eventfd(0, EFD_CLOEXEC)) {
+  if (!event_) throw_errno("make an event descriptor");
+}
+
+void ReadControl::stop() {
+  stopped_ = true;
+  eventfd_write(event_.get(), 1);
+}
+
+void ReadControl::check() const {
+  if (stopped_) throw Error(codes::cancelled, "the source was closed.");
+}
+
+FileStream::FileStream(SourceSpec spec, int descriptor, ReadControl& control)
+    : spec_(std::move(spec)), descriptor_(descriptor), control_(control) {
+  if (descriptor_ < 0) {
+    // Without O_NONBLOCK, a FIFO that has taken the file's place would hold this thread for ever.
+    opened_ = Descriptor(open(spec_.path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    if (!opened_) {
+      throw Error(codes::source_unreadable,
+                  fmt::format("cannot open {}: {}. Put it back, then run the load again.",
+                              printable(spec_.path), errno_text()));
+    }
+    descriptor_ = opened_.get();
+  }
+  if (!spec_.stream) {
+    check_identity();
+    posix_fadvise(descriptor_, 0, 0, POSIX_FADV_SEQUENTIAL);
+  }
+}
+
+void FileStream::check_identity() const {
+  struct stat status{};
+  if (fstat(descriptor_, &status) != 0) throw_errno("examine " + printable(spec_.name));
+  if (!S_ISREG(status.st_mode) || identify(status) != spec_.identity) {
+    throw Error(codes::source_changed,
+                fmt::format("{} has changed since the load began. Nothing was published. Run the "
+                            "load again once nothing writes to it.",
+                            printable(spec_.name)));
+  }
+}
+
+bool FileStream::await_bytes(int milliseconds) {
+  std::array<pollfd, 2> waits{{{descriptor_, POLLIN, 0}, {control_.stop_descriptor(), POLLIN, 0}}};
+  if (poll(waits.data(), waits.size(), milliseconds) < 0 && errno != EINTR) {
+    throw_errno("wait for " + printable(spec_.name));
+  }
+  control_.check();
+  return waits[0].revents != 0;
+}
+
+size_t FileStream::read(std::span<char> into) {
+  while (true) {
+    control_.check();
+    if (spec_.stream && !await_bytes(-1)) continue;
+    const ssize_t got =
+        spec_.stream ? ::read(descriptor_, into.data(), into.size())
+                     : pread(descriptor_, into.data(), into.size(), static_cast<off_t>(offset_));
+    if (got < 0 && (errno == EINTR || errno == EAGAIN)) continue;
+    if (got < 0) throw_errno("read " + printable(spec_.name));
+    offset_ += got;
+    control_.bytes_read = offset_;
+    if (!spec_.stream && (got == 0 || offset_ > spec_.identity.size)) check_identity();
+    return got;
+  }
+}
+
+bool FileStream::stalled() {
+  constexpr int kPatienceMs = 200;
+  return spec_.stream && !await_bytes(kPatienceMs);
+}
+
+}  // namespace waybill

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "common/model/request.h"
+#include "common/os/descriptor.h"
+#include "daemon/source/byte_stream.h"
+
+namespace waybill {
+
+// Lets another thread stop a reader, even one that waits on a pipe, and see how far it has come.
+class ReadControl {
+ public:
+  ReadControl();
+
+  void stop();
+  // Throws `cancelled` once stopped.
+  void check() const;
+  int stop_descriptor() const { return event_.get(); }
+
+  std::atomic<uint64_t> bytes_read{0};
+
+ private:
+  Descriptor event_;
+  std::atomic<bool> stopped_{false};
+};
+
+// A file from its start, or a stream from where it is. A file must have the identity in its spec
+// both when it is opened and at its end, or it is `source_changed`.
+class FileStream : public ByteStream {
+ public:
+  // Opens the spec's path if `descriptor` is negative. Otherwise that must outlive this.
+  FileStream(SourceSpec spec, int descriptor, ReadControl& control);
+
+  size_t read(std::span<char> into) override;
+  bool stalled() override;
+
+ private:
+  bool await_bytes(int milliseconds);
+  void check_identity() const;
+
+  SourceSpec spec_;
+  Descriptor opened_;
+  int descriptor_;
+  ReadControl& control_;
+  uint64_t offset_ = 0;
+};
+
+}  // namespace waybill
