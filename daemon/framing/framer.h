@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "common/error/error.h"
 #include "common/model/limits.h"
 #include "common/model/plan.h"
 #include "daemon/framing/frame_pool.h"
