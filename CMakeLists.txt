@@ -79,6 +79,8 @@ waybill_program(waybill cli)
 waybill_program(waybilld daemon)
 waybill_program(waybill-worker worker)
 
+add_subdirectory(deploy)
+
 if(WAYBILL_TESTS)
   enable_testing()
   add_subdirectory(tests)
