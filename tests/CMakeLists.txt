@@ -6,6 +6,10 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 # Optimising the tests would double the time that they take to build, and save none.
 add_compile_options(-O0)
+if(CCACHE)
+  # Without this, ccache keeps nothing that uses a precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
+endif()
 
 # The three programs again, in tests/bin, with their fault points armed.
 add_library(fault_board STATIC faults/board.cc)
@@ -25,11 +29,9 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
 add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC fault_board fmt::fmt GTest::gtest
                       nlohmann_json::nlohmann_json PkgConfig::libpq SQLite::SQLite3)
-target_compile_definitions(test_support PUBLIC
-                           WAYBILL_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
-                           WAYBILL_BIN_DIR="${PROJECT_BINARY_DIR}/bin"
-                           WAYBILL_TEST_DIR="${CMAKE_CURRENT_BINARY_DIR}"
-                           WAYBILL_POSTGRES_BIN="${postgres_bin}")
+set_property(SOURCE support/paths.cc PROPERTY COMPILE_DEFINITIONS
+             SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}"
+             POSTGRES_BIN="${postgres_bin}")
 
 function(waybill_tests name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
@@ -49,7 +51,13 @@ waybill_tests(system_tests system/*.cc)
 target_link_libraries(system_tests PRIVATE waybill_worker)
 target_precompile_headers(system_tests PRIVATE <nlohmann/json.hpp>)
 add_dependencies(system_tests test_programs)
-gtest_discover_tests(system_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
+# The label `quick` is on a sample of them that passes through both targets and every process.
+set(quick "NamedConnection.*:PostgresTypes.*:SqliteLoad.*:CliStream.*:ServiceRequests.*")
+string(APPEND quick ":SocketPassing.*:PostgresRecovery.*Commit*:ServiceJobs.*Cancel*")
+gtest_discover_tests(system_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST TEST_FILTER ${quick}
+                     PROPERTIES LABELS quick TIMEOUT 600)
+gtest_discover_tests(system_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST TEST_FILTER -${quick}
+                     PROPERTIES TIMEOUT 600)
 
 file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.cc)
 add_executable(bench ${bench_sources})

@@ -10,6 +10,7 @@
 
 #include "tests/bench/usage.h"
 #include "tests/faults/board.h"
+#include "tests/support/paths.h"
 #include "tests/support/sql.h"
 #include "tests/support/wait.h"
 
@@ -18,8 +19,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using test::Arguments;
-
-constexpr const char* kWaybill = WAYBILL_BIN_DIR "/waybill";
 
 void expect_success(test::Process& process) {
   const test::Outcome outcome = process.wait();
@@ -47,7 +46,8 @@ test::ProcessOptions Arena::environment() const {
 }
 
 Arguments Arena::waybill(const std::string& command, const std::string& file) const {
-  Arguments arguments{kWaybill, command, file, url(), "--table", "bench", "--json"};
+  Arguments arguments{
+      test::shipped_program("waybill"), command, file, url(), "--table", "bench", "--json"};
   arguments.insert(arguments.end(), options_.begin(), options_.end());
   return arguments;
 }
@@ -70,7 +70,7 @@ pid_t Arena::daemon() const {
 
 void Arena::stop_daemon() const {
   const pid_t pid = daemon();
-  test::output_of({kWaybill, "shutdown"}, environment());
+  test::output_of({test::shipped_program("waybill"), "shutdown"}, environment());
   test::wait_until([&] { return !fault::alive(pid); }, "the daemon to stop");
   fs::remove_all(folder_ / "state");
 }
@@ -111,8 +111,8 @@ Run Arena::run_peer(const std::string& file) {
   const std::string create = create_table(file);
   if (!server_)
     return time({"sqlite3", "-bail", url(), create, ".import --csv --skip 1 input.csv bench"});
-  return time({std::string(WAYBILL_POSTGRES_BIN) + "/psql", "-X", "-v", "ON_ERROR_STOP=1", "-c",
-               create, "-c", "\\copy bench FROM 'input.csv' (FORMAT csv, HEADER)", url()});
+  return time({test::postgres_program("psql"), "-X", "-v", "ON_ERROR_STOP=1", "-c", create, "-c",
+               "\\copy bench FROM 'input.csv' (FORMAT csv, HEADER)", url()});
 }
 
 Run Arena::run_waybill(const std::string& file, const std::string& verify) {

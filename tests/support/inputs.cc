@@ -4,6 +4,8 @@
 
 #include <cstdlib>
 
+#include "tests/support/paths.h"
+
 namespace waybill::test {
 
 std::string make_csv(int64_t rows, int64_t first_id) {
@@ -17,7 +19,7 @@ std::string make_csv(int64_t rows, int64_t first_id) {
 
 std::filesystem::path shared_data() {
   if (const char* named = std::getenv("WAYBILL_TEST_DATA")) return std::filesystem::absolute(named);
-  return std::filesystem::path(WAYBILL_SOURCE_DIR).parent_path() / "shared/data";
+  return std::filesystem::path(in_source("../shared/data")).lexically_normal();
 }
 
 }  // namespace waybill::test

@@ -8,6 +8,7 @@
 
 #include <cstdlib>
 
+#include "tests/support/paths.h"
 #include "tests/support/sql.h"
 #include "tests/support/wait.h"
 
@@ -78,7 +79,7 @@ ProcessOptions PostgresServer::options() const {
 }
 
 void PostgresServer::initialise() const {
-  output_of({WAYBILL_POSTGRES_BIN "/initdb", "--pgdata=data", "--username=postgres", "--no-sync",
+  output_of({postgres_program("initdb"), "--pgdata=data", "--username=postgres", "--no-sync",
              "--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8",
              settings_ == Settings::quick ? "--wal-segsize=1" : "--wal-segsize=16"},
             options());
@@ -86,9 +87,9 @@ void PostgresServer::initialise() const {
 
 // ctest gives each test a process, and a copy is several times quicker than initdb.
 void PostgresServer::copy_template() const {
-  const fs::path kept =
-      fmt::format("{}/postgres-{}-{}", WAYBILL_TEST_DIR,
-                  fs::path(WAYBILL_POSTGRES_BIN).parent_path().filename().native(), geteuid());
+  const fs::path version =
+      fs::path(postgres_program("..")).lexically_normal().parent_path().filename();
+  const fs::path kept = in_build(fmt::format("tests/postgres-{}-{}", version.native(), geteuid()));
   if (fs::exists(kept)) {
     output_of({"cp", "-a", kept, folder_ / "data"});
     return;
@@ -131,7 +132,7 @@ void PostgresServer::stop(int signal) {
 }
 
 void PostgresServer::start() {
-  Arguments command{WAYBILL_POSTGRES_BIN "/postgres"};
+  Arguments command{postgres_program("postgres")};
   command.insert(command.end(), {"-D", "data", "-h", "127.0.0.1", "-k", "", "-p",
                                  std::to_string(port_), "--timezone=UTC"});
   if (settings_ == Settings::quick) {

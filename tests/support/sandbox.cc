@@ -18,9 +18,6 @@ std::string inherited(const char* name) {
 
 }  // namespace
 
-std::string test_program(const std::string& name) { return WAYBILL_TEST_DIR "/bin/" + name; }
-std::string shipped_program(const std::string& name) { return WAYBILL_BIN_DIR "/" + name; }
-
 Sandbox::Sandbox() : board_(root_ / "faults") {
   for (const char* name : {"work", "home", "faults", "reports"}) fs::create_directory(root_ / name);
   variables_ = {{"HOME", home()},

@@ -7,6 +7,7 @@
 
 #include "tests/faults/board.h"
 #include "tests/support/inputs.h"
+#include "tests/support/paths.h"
 #include "tests/support/process.h"
 #include "tests/support/scratch.h"
 #include "tests/support/test_target.h"
@@ -16,10 +17,6 @@ namespace waybill::test {
 
 using fault::alive;
 using Json = nlohmann::json;
-
-// The path of waybill, waybilld or waybill-worker: with fault points armed, or as it ships.
-std::string test_program(const std::string& name);
-std::string shipped_program(const std::string& name);
 
 // A place to run the real programs, with a state directory and a HOME of its own and none of the
 // caller's variables. When it ends it kills every process that ran in it, fails the test if a

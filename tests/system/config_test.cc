@@ -32,7 +32,7 @@ class Configuring : public testing::Test {
 TEST_F(Configuring, TheSampleIsValidWithEverySettingSwitchedOnAndCheckingStartsNothing) {
   const std::string sample =
       output_of({"sed", "-E", "s/^#([^ ])/\\1/; s/waybill-clients/users/; s/alice|airflow/nobody/g",
-                 std::string(WAYBILL_SOURCE_DIR) + "/deploy/system/waybill.toml"});
+                 in_source("deploy/system/waybill.toml")});
   ASSERT_THAT(sample, HasSubstr("\n[connections.warehouse]"));
   sandbox.write_config(sample);
   const Outcome outcome = daemon({"--check-config"});

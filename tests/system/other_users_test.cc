@@ -53,7 +53,7 @@ class OtherUsers : public testing::Test {
   std::string denied(const Identity& who, const Arguments& arguments) const {
     const Outcome outcome = as(who, arguments);
     EXPECT_NE(outcome.status, 0) << outcome;
-    EXPECT_EQ(outcome.json().at("error").at("code"), "permission_denied") << outcome;
+    EXPECT_EQ(outcome.json().at("error").at("code"), "not_allowed") << outcome;
     return outcome.json().at("error").at("message");
   }
 

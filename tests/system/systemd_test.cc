@@ -16,7 +16,7 @@ using testing::HasSubstr;
 
 // systemd looks for a program only where it would be installed.
 std::string unit_for_this_build(const Sandbox& sandbox, const std::string& name) {
-  const std::string unit = read_file(std::string(WAYBILL_SOURCE_DIR) + "/deploy/" + name);
+  const std::string unit = read_file(in_source("deploy/" + name));
   return sandbox.write(name, std::regex_replace(unit, std::regex("(\nExec\\w+=-?)waybill"),
                                                 "$1" + shipped_program("waybill")));
 }
@@ -52,7 +52,7 @@ TEST(Units, SysusersMakesTheUserAndTheGroupsThatTheUnitsName) {
   const Sandbox sandbox;
   std::filesystem::create_directory(sandbox.path("etc"));
   const Outcome outcome = run({"systemd-sysusers", "--dry-run", "--root", sandbox.path(),
-                               std::string(WAYBILL_SOURCE_DIR) + "/deploy/system/waybill.conf"});
+                               in_source("deploy/system/waybill.conf")});
   EXPECT_EQ(outcome.status, 0) << outcome;
   EXPECT_THAT(outcome.err, HasSubstr("user 'waybill'"));
   EXPECT_THAT(outcome.err, HasSubstr("group 'waybill-clients'"));
