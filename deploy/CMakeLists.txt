@@ -4,7 +4,6 @@ install(FILES system/waybill.service system/waybill.socket DESTINATION lib/syste
 install(FILES system/waybill.conf DESTINATION lib/sysusers.d)
 install(FILES system/waybill.toml DESTINATION share/waybill)
 install(FILES user/waybill.service DESTINATION share/systemd/user)
-install(FILES ../README.md DESTINATION share/doc/waybill)
 install(DIRECTORY ../docs DESTINATION share/doc/waybill)
 
 # `cmake --build build --target package` leaves the .deb in build/.

@@ -42,5 +42,18 @@ TEST_P(HarnessTarget, StartsEmpty) {
 
 FOR_EACH_TARGET(HarnessTarget);
 
+TEST(Harness, TheFileSeamReachesTheWritesAndSyncsOfSqlite) {
+  Sandbox sandbox;
+  sandbox.start_daemon();
+  const std::string file = sandbox.write("t.csv", make_csv(10));
+  for (const auto& [point, code] :
+       {std::pair{"file.write", "disk_full"}, {"file.sync", "io_error"}}) {
+    // A load's first write is the journal's.
+    sandbox.set_faults(std::string(point) + "=trigger");
+    EXPECT_EQ(sandbox.json({"load", file, "t.db"}, 1).at("error").at("code"), code);
+    EXPECT_GE(sandbox.hits(point), 1);
+  }
+}
+
 }  // namespace
 }  // namespace waybill::test
