@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sqlite3.h>
 
+#include <algorithm>
 #include <chrono>
 #include <fstream>
 
@@ -77,9 +78,7 @@ StageState Stage::create() {
 StageState Stage::reopen() {
   Transaction transaction(database_);
   StageState state{.fence = read_fence() + 1, .receipts = read_receipts(0, INT64_MAX)};
-  if (count_rows() != total(state.receipts).digest.rows) {
-    throw_stage_lost(assignment_, "does not hold the rows of its receipts");
-  }
+  check_rows(total(state.receipts).digest.rows);
   database_.run("UPDATE _waybill_stage SET fence = ?", state.fence);
   fault::point("target.before_stage_commit");
   transaction.commit();
@@ -118,7 +117,14 @@ Ranges Stage::survey(const Survey& task) {
 Digest Stage::audit(const Audit& task) {
   const Transaction reading(database_, "BEGIN");
   check_fence(task.fence);
-  return digest_range(database_, plan_of(assignment_), task.range);
+  const Digest digest = digest_range(database_, plan_of(assignment_), task.range);
+  // Rowids run from 1 without a gap, so the whole stage is counted only if this range is off.
+  const uint64_t rows = total(read_receipts(0, INT64_MAX)).digest.rows;
+  const auto rows_below = [&](int64_t rowid) {
+    return std::min<uint64_t>(std::max<int64_t>(rowid, 1) - 1, rows);
+  };
+  if (digest.rows != rows_below(task.range.end) - rows_below(task.range.begin)) check_rows(rows);
+  return digest;
 }
 
 void Stage::check_complete(const Publish& task) {
@@ -168,6 +174,10 @@ void Stage::check_receipts(const Totals& totals) {
   if (total(read_receipts(0, INT64_MAX)) != totals) {
     throw_stage_lost(assignment_, "does not hold the receipts of what was read");
   }
+}
+
+void Stage::check_rows(uint64_t rows) {
+  if (count_rows() != rows) throw_stage_lost(assignment_, "does not hold the rows of its receipts");
 }
 
 std::vector<Receipt> Stage::read_receipts(int64_t first, int64_t last) {

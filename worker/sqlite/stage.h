@@ -50,6 +50,7 @@ class Stage {
   uint64_t read_fence();
   void check_fence(uint64_t fence);
   void check_receipts(const Totals& totals);
+  void check_rows(uint64_t rows);
   std::vector<Receipt> read_receipts(int64_t first, int64_t last);
   uint64_t count_rows();
 

@@ -72,15 +72,23 @@ TEST_F(SqliteStage, AMissingRowIsAMismatchWhereTheCountIsTheOnlyAudit) {
   EXPECT_EQ(code_of([&] { job.publish(); }), "digest_mismatch");
 }
 
-TEST_F(SqliteStage, TheAuditSeesAChangedValueAChangedTypeAndAStrayRow) {
+TEST_F(SqliteStage, TheAuditSeesAChangedValueOrTypeAtAnyRowid) {
   for (const char* change :
        {"UPDATE t SET a = 'z' WHERE a = 'x'", "UPDATE t SET a = CAST(a AS BLOB)",
-        "INSERT INTO t (rowid, a) VALUES (-9223372036854775808, 'x')",
-        "INSERT INTO t (rowid, a) VALUES (9223372036854775807, 'x')"}) {
+        "UPDATE t SET rowid = -9223372036854775808, a = 'z' WHERE a = 'x'",
+        "UPDATE t SET rowid = 9223372036854775807, a = 'z' WHERE a = 'x'"}) {
     job.stage(one_column, two_rows);
     change_stage(change);
     EXPECT_NE(job.audit(), job.totals.digest) << change;
     job.target->settle();
+  }
+}
+
+TEST_F(SqliteStage, TheAuditCallsAStageWithAnotherNumberOfRowsLost) {
+  for (const char* change : {"DELETE FROM t WHERE a = 'x'", "INSERT INTO t VALUES ('z')"}) {
+    job.stage(one_column, two_rows);
+    change_stage(change);
+    EXPECT_EQ(code_of([&] { job.audit(); }), "stage_lost") << change;
   }
 }
 
