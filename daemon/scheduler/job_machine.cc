@@ -146,7 +146,9 @@ void JobMachine::advance_loading(Millis now, std::vector<Command>& out) {
   const size_t writers = std::min(terms_.limits.importers, most == 0 ? UINT64_MAX : most);
   for (size_t importer = 0; importer < writers; ++importer) {
     if (importing_.contains(importer)) continue;
-    if (const auto ordinal = pass.start_import(importer, now, out)) importing_[importer] = *ordinal;
+    // A lone writer takes the chunks in order, so that the table keeps the source's.
+    const auto ordinal = pass.start_import(importer, writers == 1, now, out);
+    if (ordinal) importing_[importer] = *ordinal;
   }
 }
 

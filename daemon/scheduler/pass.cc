@@ -41,8 +41,10 @@ uint64_t Pass::start_encode(size_t encoder, Millis now, std::vector<Command>& ou
   return ordinal;
 }
 
-std::optional<uint64_t> Pass::start_import(size_t importer, Millis now, std::vector<Command>& out) {
+std::optional<uint64_t> Pass::start_import(size_t importer, bool in_order, Millis now,
+                                           std::vector<Command>& out) {
   const auto ordinal = work_.first_due(ChunkState::ready, now);
+  if (ordinal && in_order && !work_.imported_below(*ordinal)) return std::nullopt;
   if (ordinal) {
     Chunk& chunk = work_.at(*ordinal);
     chunk.state = ChunkState::importing;

@@ -35,7 +35,8 @@ class Pass {
   bool wants_encoder(Millis now) const;
   // Each returns the ordinal that the worker is now busy with.
   uint64_t start_encode(size_t encoder, Millis now, std::vector<Command>& out);
-  std::optional<uint64_t> start_import(size_t importer, Millis now, std::vector<Command>& out);
+  std::optional<uint64_t> start_import(size_t importer, bool in_order, Millis now,
+                                       std::vector<Command>& out);
 
   std::optional<Setback> on_frame(const FrameCut& frame);
   std::optional<Setback> on_encoded(uint64_t ordinal, const WorkerReply& reply, Millis now);

@@ -52,6 +52,12 @@ class RetainedWork {
     return std::nullopt;
   }
 
+  bool imported_below(uint64_t ordinal) const {
+    return std::all_of(chunks_.begin(), chunks_.lower_bound(ordinal), [](const auto& entry) {
+      return entry.second.state == ChunkState::accepting;
+    });
+  }
+
   size_t slots() const { return slots_; }
   bool full() const { return chunks_.size() >= slots_; }
   bool empty() const { return chunks_.empty(); }
