@@ -28,7 +28,7 @@ TEST(Shipping, TheTestProgramsObeyWaybillFaults) {
 TEST(Shipping, TheInstalledProgramsLoadFromAnyFolderAndIgnoreWaybillFaults) {
   Sandbox sandbox;
   const Scratch prefix;
-  output_of({"cmake", "--install", in_build(""), "--prefix", prefix.path()});
+  output_of({"cmake", "--install", in_build("deploy"), "--prefix", prefix.path()});
   sandbox.set_variable("WAYBILL_FAULTS", kFaults);
   const Outcome outcome = load_with(sandbox, prefix / "bin");
   ASSERT_EQ(outcome.status, 0) << outcome;
