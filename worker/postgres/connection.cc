@@ -51,8 +51,7 @@ std::vector<Setting> settings_of(const Assignment& assignment) {
   if (has(" 53300: ") || has("max_client_conn")) {
     throw Error(codes::target_busy, what + ". Load again when the server is less busy.");
   }
-  if (has(" 57P0") || has("server login has been failing") || has("cannot connect to server") ||
-      has("client_login_timeout")) {
+  if (has(" 57P0") || has("server login has been failing") || has("client_login_timeout")) {
     throw Error(codes::target_unreachable, what + ". Check that the server runs.");
   }
   if (PQconnectionNeedsPassword(connection) != 0 || has(" 28P01: ")) {
