@@ -149,6 +149,17 @@ TEST_F(PostgresStage, TheAuditsRangesTogetherGiveTheDigestOfWhatWasEncoded) {
   EXPECT_EQ(digest, totals.digest);
 }
 
+TEST_F(PostgresStage, AnAuditAfterACrashSeesEveryChunkOrALostStage) {
+  const Totals totals = total({import(0).receipt, import(1).receipt});
+  const Range range = target->survey({fence, totals}).ranges.at(0);
+  server.restart(SIGQUIT);
+  target = make_target(assignment);
+  EXPECT_THAT(code_of([&] { EXPECT_EQ(target->audit({fence, range}), totals.digest); }),
+              testing::AnyOf("no error", "stage_lost"));
+  fence = target->open_stage({}).fence;
+  EXPECT_EQ(code_of([&] { target->audit({fence, range}); }), "stage_lost");
+}
+
 TEST_F(PostgresStage, EveryLaterTaskFindsThePublication) {
   const Totals totals = total({import(0).receipt});
   EXPECT_TRUE(target->publish({fence, totals}).created);

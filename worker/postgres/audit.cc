@@ -28,14 +28,18 @@ std::string rows_in(const Batch& batch, const Range& range) {
 
 Ranges survey(Connection& connection, const Survey& task) {
   const Batch batch(connection.assignment());
-  Transaction transaction(connection);
-  hold_stage(transaction, batch, task.fence);
+  Transaction transaction(connection, Commit::asynchronous);
+  hold_stage(transaction, batch, task.fence, survey_lock(connection.assignment().job));
   check_totals(transaction, batch, task.totals);
+  // The mark follows every chunk in the WAL, so a crash that loses one of them loses it too. The
+  // audit can then tell a stage that must be completed again from one whose rows were changed.
+  batch.mark_complete(transaction, task.totals.chunks);
   const int64_t blocks =
       transaction
           .run(fmt::format("SELECT pg_relation_size({}) / current_setting('block_size')::bigint",
                            literal(batch.stage())))
           .integer(0, 0);
+  transaction.commit();
 
   const auto importers = static_cast<int64_t>(connection.assignment().limits.importers);
   const bool splits = importers > 1 && connection.server_version() >= kScansBlockRanges;
@@ -53,7 +57,9 @@ Digest audit(Connection& connection, const Audit& task) {
   const Batch batch(connection.assignment());
   const Algorithm algorithm = plan_of(connection.assignment()).encoding.algorithm;
   Transaction transaction(connection);
-  hold_stage(transaction, batch, task.fence);
+  if (!hold_stage(transaction, batch, task.fence).complete) {
+    throw_stage_lost(batch, "lost its latest chunks in a crash of the server");
+  }
   Digest digest;
   // A range is one backend's work: the others are busy with ranges of their own.
   connection.copy_out(fmt::format("SET LOCAL max_parallel_workers_per_gather = 0;"

@@ -101,7 +101,7 @@ Connection::Handle Connection::connect() const {
 
   const std::string what =
       fmt::format("cannot connect to {}: {}", printable(assignment_.request.target.name),
-                  one_line(PQerrorMessage(handle.get())));
+                  last_error(handle.get()));
   const auto require_server = [&] {
     const PGPing ping = PQpingParams(names.data(), values.data(), 0);
     if (ping == PQPING_NO_ATTEMPT) throw Error(codes::bad_target, what + ". Mend the URL.");

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <sstream>
 
 #include "common/text/printable.h"
 
@@ -66,6 +67,15 @@ std::string one_line(std::string_view message) {
   return printable(line) + (message.size() > kMaxMessageBytes ? ".." : "");
 }
 
+std::string last_error(const PGconn* connection) {
+  std::istringstream lines(PQerrorMessage(connection));
+  std::string message;
+  for (std::string line; std::getline(lines, line);) {
+    if (!line.starts_with('\t')) message += (message.empty() ? "" : "; ") + line;
+  }
+  return one_line(message);
+}
+
 void throw_server_error(const PGconn* connection, const PGresult* result, std::string_view target) {
   const std::string_view state = field(result, PG_DIAG_SQLSTATE);
   // Only the server gives a SQLSTATE, and whatever it last said, a closed connection can be
@@ -73,7 +83,7 @@ void throw_server_error(const PGconn* connection, const PGresult* result, std::s
   if (state.empty() || PQstatus(connection) == CONNECTION_BAD) {
     throw Error(codes::connection_lost,
                 fmt::format("lost the connection to {}: {}. {}", printable(target),
-                            one_line(PQerrorMessage(connection)), kCheckServer));
+                            last_error(connection), kCheckServer));
   }
   std::string said = one_line(field(result, PG_DIAG_MESSAGE_PRIMARY));
   if (const auto detail = field(result, PG_DIAG_MESSAGE_DETAIL); !detail.empty()) {

@@ -33,8 +33,11 @@ class ServerError : public Error {
 
 const ErrorCode& classify(std::string_view state);
 
-// One of libpq's messages, on one line and printable.
+// A message of the server's or libpq's, on one line and printable.
 std::string one_line(std::string_view message);
+
+// The connection's last error, without the guesses that libpq adds on indented lines.
+std::string last_error(const PGconn* connection);
 
 // Throws for a failed result or, if there is none, for the connection's last error.
 [[noreturn]] void throw_server_error(const PGconn* connection, const PGresult* result,

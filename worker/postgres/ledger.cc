@@ -147,7 +147,8 @@ std::optional<BatchRecord> Batch::read_record(const Result& result) {
   }
   BatchRecord record{.fence = result.count(0, 1),
                      .generation = static_cast<uint32_t>(result.count(0, 2)),
-                     .stage_intact = result.boolean(0, 3)};
+                     .stage_intact = result.boolean(0, 3),
+                     .complete = !result.text(0, 5).empty()};
   if (result.boolean(0, 4)) {
     record.published = {
         .totals = {.chunks = result.count(0, 5),
@@ -169,7 +170,7 @@ uint64_t Batch::record_stage(Transaction& transaction, const Assignment& assignm
       "  stage_filenode, generation, fence)"
       " VALUES ({1}, {2}, {3}, {4}, {5}, {6}, {7}::regclass, pg_relation_filenode({7}), {8},"
       "  txid_current())"
-      " ON CONFLICT (job, batch) DO UPDATE SET fence = old.fence + 1,"
+      " ON CONFLICT (job, batch) DO UPDATE SET fence = old.fence + 1, chunks = NULL,"
       "  stage_oid = excluded.stage_oid, stage_filenode = excluded.stage_filenode,"
       "  generation = excluded.generation, created_at = excluded.created_at"
       " RETURNING fence",
@@ -179,8 +180,9 @@ uint64_t Batch::record_stage(Transaction& transaction, const Assignment& assignm
 }
 
 uint64_t Batch::raise_fence(Transaction& transaction) const {
-  const Result result = transaction.run(fmt::format(
-      "UPDATE {} SET fence = fence + 1 WHERE {} RETURNING fence", ledger_.batches(), key_));
+  const Result result = transaction.run(
+      fmt::format("UPDATE {} SET fence = fence + 1, chunks = NULL WHERE {} RETURNING fence",
+                  ledger_.batches(), key_));
   ensure(result.rows() == 1, "a batch's record stays while its job is locked");
   return result.count(0, 0);
 }
@@ -222,6 +224,11 @@ Receipt Batch::receipt(Transaction& transaction, uint64_t ordinal) const {
 
 std::vector<Receipt> Batch::receipts(Transaction& transaction) const {
   return select_receipts(transaction, key_);
+}
+
+void Batch::mark_complete(Transaction& transaction, uint64_t chunks) const {
+  transaction.run(
+      fmt::format("UPDATE {} SET chunks = {} WHERE {}", ledger_.batches(), chunks, key_));
 }
 
 void Batch::record_publication(Transaction& transaction, const Publication& publication) const {

@@ -44,6 +44,7 @@ struct BatchRecord {
   uint64_t fence = 0;
   uint32_t generation = 0;
   bool stage_intact = false;  // Neither dropped, truncated nor made anew since it was recorded.
+  bool complete = false;      // A survey under this fence has found every receipt.
   std::optional<Publication> published;
 };
 
@@ -69,6 +70,8 @@ class Batch {
   bool write_receipt(Transaction& transaction, const Receipt& receipt) const;
   Receipt receipt(Transaction& transaction, uint64_t ordinal) const;
   std::vector<Receipt> receipts(Transaction& transaction) const;
+
+  void mark_complete(Transaction& transaction, uint64_t chunks) const;
 
   // Replaces the chunks' receipts with the publication's.
   void record_publication(Transaction& transaction, const Publication& publication) const;

@@ -58,14 +58,16 @@ void lock_job(Transaction& transaction) {
   transaction.run_evicting(key, take_exclusive(key));
 }
 
-void hold_stage(Transaction& transaction, const Batch& batch, uint64_t fence,
-                std::optional<LockKey> chunk) {
+BatchRecord hold_stage(Transaction& transaction, const Batch& batch, uint64_t fence,
+                       std::optional<LockKey> own) {
   const std::string sql =
       fmt::format("{}{}LOCK TABLE {}, {} IN ACCESS SHARE MODE; {}",
                   take_shared(job_lock(transaction.connection().assignment().job)),
-                  chunk ? take_exclusive(*chunk) : "", batch.stage(), batch.ledger().receipts(),
+                  own ? take_exclusive(*own) : "", batch.stage(), batch.ledger().receipts(),
                   batch.select_record());
-  check_record(batch, Batch::read_record(run_on_stage(transaction, batch, sql, chunk)), fence);
+  const auto record = Batch::read_record(run_on_stage(transaction, batch, sql, own));
+  check_record(batch, record, fence);
+  return *record;
 }
 
 StageState open_stage(Connection& connection, const OpenStage& task) {

@@ -13,12 +13,13 @@ StageState open_stage(Connection& connection, const OpenStage& task);
 Imported import_chunk(Connection& connection, const Import& task, std::string_view rows);
 StageState settle(Connection& connection);
 
-// Each begins a transaction. The first takes the job's lock exclusively. The second takes it
-// shared, and `chunk` if there is one, and keeps the stage from being dropped or truncated; it
-// throws `stage_lost` unless the stage is the one that was opened with this fence.
+// Begins a transaction that holds the job's lock exclusively.
 void lock_job(Transaction& transaction);
-void hold_stage(Transaction& transaction, const Batch& batch, uint64_t fence,
-                std::optional<LockKey> chunk = std::nullopt);
+
+// Begins one that holds it shared, and the task's own lock if there is one, and keeps the stage
+// from being dropped or truncated. Throws `stage_lost` unless it is the one opened with this fence.
+BatchRecord hold_stage(Transaction& transaction, const Batch& batch, uint64_t fence,
+                       std::optional<LockKey> own = std::nullopt);
 
 // Each throws `stage_lost`, the last two unless all is well.
 [[noreturn]] void throw_stage_lost(const Batch& batch, std::string_view why);
