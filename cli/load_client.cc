@@ -31,6 +31,7 @@ int LoadClient::run() {
   }
 
   const int status = print_outcome(console_, report_);
+  if (submit_.detach) return status;
   const std::string farewell = with_header(to_wire(ClientMessage{Farewell{}}));
   try {
     fault::point("cli.before_acknowledge");
@@ -87,9 +88,7 @@ bool LoadClient::follow(Progress& progress) {
     }
     report_ = expect<Report>(std::move(*message));
     submit_.rejoin = report_.job;
-    if (report_.state != JobState::running || submit_.detach) return true;
-    // A parked job that has been told to cancel is about to end.
-    if (report_.error && !cancel_sent_) return true;
+    if (report_.state != JobState::running || report_.error || submit_.detach) return true;
     reconnector_.observe(report_);
     progress.show(report_);
   }

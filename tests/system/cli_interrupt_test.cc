@@ -111,6 +111,17 @@ TEST_F(CliInterrupt, AnAppendWhoseCommandWasKilledIsNotLoadedAgainButARepeatIs) 
   }
 }
 
+TEST_F(CliInterrupt, ADetachedRetryIsToldOfTheJobThatEndedUnseen) {
+  sandbox.set_faults("cli.before_acknowledge=kill");
+  const Json job = sandbox.json(load({"--mode", "append"}), 128 + SIGKILL).at("job");
+  const Outcome retry = sandbox.run(load({"--mode", "append", "--detach", "--json"}));
+  EXPECT_EQ(retry.status, 0);
+  EXPECT_EQ(retry.json().at("job"), job);
+  EXPECT_EQ(retry.json().at("state"), "succeeded");
+  EXPECT_THAT(retry.err, testing::Not(HasSubstr("has not heard")));
+  EXPECT_EQ(target->count("orders"), kRows);
+}
+
 TEST_F(CliInterrupt, ADaemonLostAtTheAcknowledgementMeansOneResultAndAnOrdinaryRepeat) {
   const Arguments append = load({"--mode", "append"});
   sandbox.set_faults("cli.before_acknowledge=kill_daemon");

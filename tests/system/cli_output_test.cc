@@ -1,6 +1,3 @@
-#include <netinet/in.h>
-#include <sys/socket.h>
-
 #include "tests/system/command_fixture.h"
 
 namespace waybill::test {
@@ -93,19 +90,16 @@ TEST_F(CliOutput, NoColorIsObeyed) {
 }
 
 TEST_F(CliOutput, WithoutATerminalARetryIsMentionedOnce) {
-  // A port of our own that refuses every connection, since it never listens.
-  const Descriptor port(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  socklen_t size = sizeof address;
-  ASSERT_EQ(bind(port.get(), reinterpret_cast<sockaddr*>(&address), size), 0);
-  ASSERT_EQ(getsockname(port.get(), reinterpret_cast<sockaddr*>(&address), &size), 0);
-  const std::string url = "postgresql://127.0.0.1:" + std::to_string(ntohs(address.sin_port));
-
-  Process command = sandbox.start({"load", "orders.csv", url + "/shop"});
+  const std::unique_ptr<Sql> writer = target->connect();
+  writer->query("CREATE TABLE other (a); BEGIN IMMEDIATE");
+  Process command = sandbox.start(load({"--lock-timeout", "1ms"}));
   wait_until([&] { return command.err().find(": retry") != std::string::npos; }, "the remark");
-  wait_until([&] { return sandbox.hits("importer.before_open") >= 3; }, "more tries");
-  const std::string remarks = command.err();
-  EXPECT_EQ(std::ranges::count(remarks, '\n'), 1) << remarks;
+  const uint64_t tries = sandbox.hits("importer.before_publish");
+  wait_until([&] { return sandbox.hits("importer.before_publish") > tries + 1; }, "more tries");
+  writer->query("COMMIT");
+  const Outcome outcome = command.wait();
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_EQ(std::ranges::count(outcome.err, '\n'), 1) << outcome;
 }
 
 TEST_F(CliOutput, ClosedStreamsDoNotStopALoad) {

@@ -71,7 +71,7 @@ TEST_F(ServiceJobs, ASlowTargetStallsNoOther) {
 }
 
 TEST_F(ServiceJobs, ASmallLoadPassesALargeOne) {
-  sandbox.write_config("[limits]\nencoders = 1\n");
+  sandbox.write_config("encoders = 1\n");
   sandbox.write("large.csv", make_csv(100'000));
   const std::string large =
       sandbox.json({"load", "large.csv", "large.db", "--max-rows", "1", "--detach"}).at("job");
@@ -81,7 +81,7 @@ TEST_F(ServiceJobs, ASmallLoadPassesALargeOne) {
 }
 
 TEST_F(ServiceJobs, JobsBeyondTheLimitQueueAndHoldNothing) {
-  sandbox.write_config("[limits]\nmax_jobs = 1\n");
+  sandbox.write_config("max_jobs = 1\n");
   start_held_job();
   const std::string queued = sandbox.json({"load", "orders.csv", "b.db", "--detach"}).at("job");
   EXPECT_EQ(status(queued).at("phase"), "queued");
@@ -98,7 +98,7 @@ TEST_F(ServiceJobs, AfterShutdownAnOnDemandDaemonResumesAJobOnlyWhenAsked) {
 
   const Json parked = sandbox.json({"watch", job}, 1);
   EXPECT_EQ(parked.at("phase"), "parked");
-  EXPECT_THAT(parked.at("error").at("message").get<std::string>(), HasSubstr("resume"));
+  EXPECT_THAT(sandbox.run({"watch", job}).err, HasSubstr("waybill resume " + job));
   sandbox.json({"resume", job});
   EXPECT_EQ(sandbox.json({"watch", job}).at("chunks_reused"), 2);
   EXPECT_EQ(target->count("orders"), kRows);
