@@ -30,7 +30,8 @@ SourceShape SourceReader::sample(bool whole) {
   const SourceHeading& heading = source_->heading();
   Inference inference(heading, request_.input);
   SourceShape shape{.positional = heading.positional, .guesses = heading.guesses};
-  const size_t most = request_.sources.at(0).stream ? kStreamSampleBytes : kFileSampleBytes;
+  const bool stream = request_.sources.at(0).stream;
+  const size_t most = stream ? kStreamSampleBytes : kFileSampleBytes;
   while (!shape.whole) {
     // A slow producer does not keep a full frame waiting for the sake of a larger sample.
     const bool frame_waits =
@@ -41,6 +42,8 @@ SourceShape SourceReader::sample(bool whole) {
     shape.rows_seen += rows.size();
     shape.whole = rows.empty();
   }
+  // Nothing outgrows text, so only reading on finds the value that decides between two readings.
+  if (!shape.whole && !stream && inference.in_doubt()) return sample(true);
   shape.columns = inference.columns(shape.whole);
   shape.warnings = source_->remarks().warnings;
   if (whole) source_.reset();

@@ -1,0 +1,73 @@
+#include "tests/system/load_fixture.h"
+
+namespace waybill::test {
+namespace {
+
+constexpr int kRows = 60;
+
+class DiskFaults : public LoadFixture {
+ protected:
+  Arguments small_load() const { return command({"--mode", "append", "--max-rows", "30"}); }
+
+  void reset_table(bool existing) {
+    if (!postgres() && !existing) {
+      std::filesystem::remove(target->url());
+      return;
+    }
+    target->query("DROP TABLE IF EXISTS t");
+    if (existing) target->query("CREATE TABLE t (id bigint, name text, amount numeric, day date)");
+  }
+
+  // Fails each hit of the point in turn, in the spool, the journal and a SQLite target alike, until
+  // a load gets through with fewer hits.
+  void fail_each(const std::string& point, bool existing) {
+    sandbox.write("in.csv", make_csv(kRows));
+    sandbox.json({"jobs"});
+    int failed = 0;
+    for (uint64_t nth = 1;; ++nth) {
+      SCOPED_TRACE(point + "@" + std::to_string(nth));
+      reset_table(existing);
+      sandbox.set_faults(point + "@" + std::to_string(nth) + "=trigger");
+      const Outcome outcome = sandbox.run(small_load());
+      const bool reached = sandbox.hits(point) >= nth;
+      sandbox.set_faults("");
+      if (outcome.status != 0) {
+        ++failed;
+        ASSERT_EQ(outcome.status, 1) << outcome;
+        expect_refusal(outcome.json(), point == "file.write" ? "disk_full" : "io_error");
+        if (!target->tables().empty()) {
+          ASSERT_EQ(target->count("t"), 0);
+        }
+        finish(sandbox.start(small_load()));
+      }
+      expect_rows(kRows);
+      if (!reached) break;
+    }
+    EXPECT_GT(failed, 5);
+  }
+};
+FOR_EACH_TARGET(DiskFaults);
+
+TEST_P(DiskFaults, AnyFailedWriteOfAnAppendLoadsAllOrNothing) { fail_each("file.write", true); }
+TEST_P(DiskFaults, AnyFailedWriteOfANewTableLoadsAllOrNothing) { fail_each("file.write", false); }
+TEST_P(DiskFaults, AnyFailedSyncOfAnAppendLoadsAllOrNothing) { fail_each("file.sync", true); }
+TEST_P(DiskFaults, AnyFailedSyncOfANewTableLoadsAllOrNothing) { fail_each("file.sync", false); }
+
+TEST_P(DiskFaults, ADiskThatStaysFullFailsOneJobAndHarmsNoOther) {
+  sandbox.write("in.csv", make_csv(kRows));
+  sandbox.write("other.csv", make_csv(kRows));
+  sandbox.set_faults("importer.before_publish=hold");
+  Process other = sandbox.start({"load", "other.csv", "other.db", "--json"});
+  sandbox.wait_for_hold("importer.before_publish");
+
+  sandbox.set_faults("file.write@1+=trigger");
+  expect_refusal(finish(sandbox.start(small_load()), 1), "disk_full");
+  sandbox.set_faults("");
+  sandbox.release("importer.before_publish");
+  EXPECT_EQ(finish(std::move(other)).at("rows"), kRows);
+  finish(sandbox.start(small_load()));
+  expect_rows(kRows);
+}
+
+}  // namespace
+}  // namespace waybill::test

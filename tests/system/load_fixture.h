@@ -1,0 +1,53 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include "tests/support/sandbox.h"
+
+namespace waybill::test {
+
+// Loads of in.csv into the table `t`, on either engine.
+class LoadFixture : public EachTarget {
+ protected:
+  Arguments command(const Arguments& flags = {}, const std::string& source = "in.csv") const {
+    Arguments all{"load", source, target->url(), "--table", "t", "--json"};
+    all.insert(all.end(), flags.begin(), flags.end());
+    return all;
+  }
+
+  Json load(std::string_view csv, const Arguments& flags = {}, int status = 0) {
+    sandbox.write("in.csv", csv);
+    return finish(sandbox.start(command(flags)), status);
+  }
+
+  static Json finish(Process&& process, int status = 0) {
+    const Outcome outcome = process.wait();
+    EXPECT_EQ(outcome.status, status) << outcome;
+    return outcome.json();
+  }
+
+  // Returns the error's message.
+  std::string expect_refusal(const Json& report, const std::string& code) {
+    EXPECT_EQ(report.at("state"), "failed");
+    EXPECT_EQ(report.at("error").at("code"), code) << report;
+    expect_tidy();
+    return report.at("error").at("message");
+  }
+
+  void expect_tidy() {
+    EXPECT_THAT(target->stages(), testing::IsEmpty());
+    EXPECT_THAT(sandbox.spool_files(), testing::IsEmpty());
+  }
+
+  // The table holds the rows of make_csv(rows), once each.
+  void expect_rows(int64_t rows) {
+    const std::string count = std::to_string(rows);
+    EXPECT_EQ(target->query("SELECT count(*), count(DISTINCT id), sum(id) FROM t"),
+              (Rows{{count, count, std::to_string(sum_of_ids(rows))}}));
+    expect_tidy();
+  }
+
+  bool postgres() const { return GetParam() == Engine::postgres; }
+};
+
+}  // namespace waybill::test
