@@ -9,7 +9,7 @@ install(DIRECTORY ../docs DESTINATION share/doc/waybill)
 # `cmake --build build --target package` leaves the .deb in build/.
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_NAME waybill)
-set(CPACK_PACKAGE_CONTACT "The Waybill developers <waybill@example.org>")
+set(CPACK_PACKAGE_CONTACT "The Waybill developers")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "verified, exactly-once bulk loader for databases")
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Waybill loads a file or a stream into a table: all or nothing, and
 compared with what was read before anyone sees it.")
