@@ -45,6 +45,7 @@ const Command& find_command(const std::vector<Command>& commands, const std::str
     names.push_back(command.name);
   }
   std::string advice = suggest(name, names);
+  if (advice.empty() && name.starts_with('-')) advice = " Flags come after the command.";
   if (advice.empty() && name.find('.') != std::string::npos) {
     advice = " To load a file, write: waybill load SOURCE TARGET.";
   }
