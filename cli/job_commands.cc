@@ -67,13 +67,7 @@ Report await_end(const Console& console, const std::string& job) {
 }
 
 int watch(const Console& console, const Operands& operands) {
-  const Report report = await_end(console, job_operand(operands, 1, "watch JOB"));
-  const int status = print_outcome(console, report);
-  if (report.state == JobState::running) {
-    console.note(
-        fmt::format("the job is parked. Repeat its load, or run: waybill resume {}", report.job));
-  }
-  return status;
+  return print_outcome(console, await_end(console, job_operand(operands, 1, "watch JOB")));
 }
 
 int receipts(const Console& console, const Operands& operands) {

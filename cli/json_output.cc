@@ -152,7 +152,7 @@ std::string to_json(const LoadPlan& load) {
                   {"spool_bytes", spool_bound(planned.limits)}});
 }
 
-std::string to_json(const Sweep& sweep) {
+std::string to_json(const SweepResult& sweep) {
   Json object{{"dry_run", sweep.dry_run}, {"removed", Json::array()}, {"kept", Json::array()}};
   for (const SweptStage& stage : sweep.stages) {
     object[stage.removed ? "removed" : "kept"].push_back(describe(stage));

@@ -15,7 +15,7 @@ std::string to_json(const JobList& list);
 std::string to_json(const Overview& overview);
 std::string to_json(const ReceiptList& list);
 std::string to_json(const LoadPlan& load);
-std::string to_json(const Sweep& sweep);
+std::string to_json(const SweepResult& sweep);
 std::string to_json(const Stopped& stopped);
 
 }  // namespace waybill

@@ -31,7 +31,6 @@ int LoadClient::run() {
   }
 
   const int status = print_outcome(console_, report_);
-  if (submit_.detach) return status;
   const std::string farewell = with_header(to_wire(ClientMessage{Farewell{}}));
   try {
     fault::point("cli.before_acknowledge");

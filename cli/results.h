@@ -21,7 +21,7 @@ struct LoadPlan {
   Planned planned;
 };
 
-struct Sweep {
+struct SweepResult {
   std::vector<SweptStage> stages;
   bool dry_run = false;
 };

@@ -150,7 +150,7 @@ std::string to_text(const LoadPlan& load) {
          bounds_section(planned.limits);
 }
 
-std::string to_text(const Sweep& sweep) {
+std::string to_text(const SweepResult& sweep) {
   if (sweep.stages.empty()) return "No stages are left in the target.\n";
   const char* removed = sweep.dry_run ? "would remove" : "removed";
   Table table{{"ACTION", "STAGE", "TABLE", "JOB", "SILENT FOR"}};

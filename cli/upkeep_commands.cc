@@ -25,7 +25,8 @@ int clean(const Console& console, Clean request, const Operands& operands) {
   TargetLocation target = locate_target(operands[0]);
   request.target = std::move(target.spec);
   request.secrets = std::move(target.secrets);
-  console.summarise(Sweep{expect<Cleaned>(DaemonLink().ask({request})).stages, request.dry_run});
+  console.summarise(
+      SweepResult{expect<Cleaned>(DaemonLink().ask({request})).stages, request.dry_run});
   return 0;
 }
 

@@ -215,5 +215,6 @@ WAYBILL_MESSAGE(Limits);
 WAYBILL_MESSAGE(Plan);
 WAYBILL_MESSAGE(Totals);
 WAYBILL_MESSAGE(Report);
+WAYBILL_MESSAGE(Failure);
 
 }  // namespace waybill

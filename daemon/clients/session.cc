@@ -77,6 +77,7 @@ void Session::on_parcel(Parcel parcel) {
 }
 
 void Session::on_closed() {
+  const auto alive = shared_from_this();
   if (job_needs_client_) {
     job_->ask_client = nullptr;
     desk_.jobs.stop(job_, make_failure(codes::stream_lost,
@@ -91,7 +92,7 @@ void Session::on_closed() {
 void Session::on(const Submit& request) {
   const JobPtr candidate = make_job(Purpose::load, user_, request.request, request.secrets,
                                     std::move(descriptor_), desk_.config);
-  submitted_ = !request.detach;
+  submitted_ = true;
   if (!request.rejoin.empty()) {
     const Failure lost = make_failure(
         codes::job_lost,
@@ -109,23 +110,25 @@ void Session::on(const Submit& request) {
   if (candidate->stream() && request.detach) {
     throw Error(codes::bad_usage, "a stream cannot be loaded with --detach.");
   }
-  job_ = desk_.jobs.submit(candidate, submitted_, guarded([this] {
-                             if (submitted_) return follow(job_);
+  job_ = desk_.jobs.submit(candidate, !request.detach, guarded([this, detach = request.detach] {
+                             if (!detach) return follow(job_);
                              send({report(*job_)});
                            }));
   if (job_ != candidate) {
-    chunks_at_join_ = desk_.jobs.report(*job_).chunks;
     // A job that has to recover counts for itself what it can reuse.
-    if (!candidate->source) chunks_at_join_ = 0;
+    if (candidate->source) chunks_at_join_ = desk_.jobs.report(*job_).chunks;
     joined_ended_ = job_->ended();
   } else if (job_->stream()) {
     job_needs_client_ = true;
-    job_->ask_client = [this] { send({AskConfirmation{}}); };
+    job_->ask_client = [this] {
+      asked_ = true;
+      send({AskConfirmation{}});
+    };
   }
 }
 
 void Session::on(const Confirm& /*request*/) {
-  if (std::exchange(job_needs_client_, false)) {
+  if (asked_ && std::exchange(job_needs_client_, false)) {
     job_->ask_client = nullptr;
     desk_.jobs.confirm(*job_);
   }
@@ -144,7 +147,8 @@ Report Session::report(Job& job) const {
   report.chunks_reused = std::min(std::max(report.chunks_reused, chunks_at_join_), report.chunks);
   if (joined_ended_) {
     report.warnings.emplace_back(
-        "this load had been published after its command was cut off, so it was not loaded again.");
+        "this load had been published after its command was cut off, so nothing was loaded now. "
+        "To load the rows afresh, run it once more.");
   }
   return report;
 }

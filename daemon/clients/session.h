@@ -75,6 +75,7 @@ class Session : public std::enable_shared_from_this<Session> {
   bool submitted_ = false;      // It waits for job_ as a `load`.
   bool cancel_wanted_ = false;  // Asked for before job_ was found.
   bool job_needs_client_ = false;
+  bool asked_ = false;         // To confirm.
   bool acknowledged_ = false;  // And no Farewell yet.
   uint64_t chunks_at_join_ = 0;
   bool joined_ended_ = false;

@@ -29,8 +29,8 @@ void Driver::start(const std::shared_ptr<Job>& job, const TargetLocation& target
   runs_[number] = std::make_unique<JobRun>(
       plant_, job, target, [this, number](const Event& event) { tell(number, event); });
   scheduler_.add(number, std::move(terms));
-  // Later, so that the caller can still stop the job before it has done anything.
-  timer_.after(0, [this] { execute(scheduler_.tick(Loop::now())); });
+
+  execute(scheduler_.tick(Loop::now()));
 }
 
 void Driver::tell(const Job& job, const Event& event) {

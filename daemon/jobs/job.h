@@ -21,6 +21,7 @@ struct Job {
   Descriptor source;
   std::optional<JobNumber> run;  // Nothing if it is parked or has ended.
   bool recording_end = false;    // It has ended, but nobody is to be told yet.
+  bool resupplied = false;       // A client has brought its source or secrets since this run began.
   bool dry_run = false;
   std::function<void()> ask_client;
   std::map<const void*, std::function<void()>> watchers;  // Told when it ends or parks.

@@ -17,16 +17,26 @@ constexpr int64_t kResaveMs = 250;
 constexpr uint64_t kPruneEvery = 100;
 
 Failure daemon_stopped() {
-  return make_failure(codes::daemon_stopped,
-                      "the daemon stopped before the job was done. Repeat the command; a load of a "
-                      "file goes on where it was.");
+  return make_failure(codes::daemon_stopped, "the daemon stopped before the job was done.");
 }
 
 void park(Job& job, const Failure& why) {
   Report& report = job.record.report;
   report.phase = "parked";
-  report.waiting_on = "the load to be repeated, or waybill resume";
+  report.waiting_on =
+      job.stream() ? "waybill resume" : "the load to be repeated, or waybill resume";
   report.error = why;
+  // The pipeline run again would be another job, and this one may be published too.
+  report.error->message +=
+      job.stream()
+          ? fmt::format(
+                " Do not run the pipeline again: `waybill resume {0}` finishes this "
+                "load, and `waybill cancel {0}` drops it if it is unpublished.",
+                job.id())
+          : fmt::format(
+                " Repeat the load, or run `waybill resume {}`: neither loads anything twice.",
+                job.id());
+  if (job.stream() && why.transient()) report.error->blame = Blame::system;
 }
 
 double seconds_since(int64_t started_ms) {
@@ -80,8 +90,8 @@ void JobBook::recover(std::vector<JobRecord> records, bool resume_all) {
     jobs_[job->id()] = job;
     if (job->ended()) continue;
     park(*job, daemon_stopped());
-    // A cut-off stream can only be cleared away, for which nobody need ask.
-    const bool lost = job->stream() && !job->record.complete;
+    // A stopped job or a cut-off stream can only be cleared away, for which nobody need ask.
+    const bool lost = job->record.stopped || (job->stream() && !job->record.complete);
     if (resume_all || lost) run(job, true);
   }
 }
@@ -99,6 +109,7 @@ void JobBook::run(const JobPtr& job, bool recovered) {
   }
   const bool patient = std::ranges::count(record.request.limits, "retry_for", &Setting::name) > 0;
   job->record.report.error.reset();
+  job->resupplied = false;
   driver_.start(job, target,
                 {.purpose = job->purpose,
                  .limits = record.limits,
@@ -111,6 +122,7 @@ void JobBook::run(const JobPtr& job, bool recovered) {
                  .recovered = recovered,
                  .paused = record.paused,
                  .plan = record.plan,
+                 .stopped = record.stopped,
                  .complete = record.complete});
   if (job->purpose != Purpose::load) return;
   log_info(fmt::format("job {}: {} {} into {} of {}", job->id(), recovered ? "resumes" : "loads",
@@ -119,6 +131,8 @@ void JobBook::run(const JobPtr& job, bool recovered) {
 
 JobBook::JobPtr JobBook::submit(const JobPtr& candidate, bool waited_for,
                                 std::function<void()> durable) {
+  // A failure must be on record before its retry is, or a restart would resume both.
+  save_unsaved();
   const auto same = std::ranges::find_if(jobs_, [&](const auto& entry) {
     const Job& job = *entry.second;
     const bool failed = job.ended() && job.record.report.state != JobState::succeeded;
@@ -132,7 +146,7 @@ JobBook::JobPtr JobBook::submit(const JobPtr& candidate, bool waited_for,
   } else {
     rejoin(job, *candidate);
   }
-  job->record.unseen = waited_for || !job->watchers.empty();
+  job->record.unseen = waited_for || job->ended() || !job->watchers.empty();
   // The job may start meanwhile: it touches no target before a later record of the same thread.
   plant_.journal.save("job", job->record,
                       [this, job, fresh = job == candidate,
@@ -145,9 +159,15 @@ JobBook::JobPtr JobBook::submit(const JobPtr& candidate, bool waited_for,
 }
 
 void JobBook::rejoin(const JobPtr& job, Job& candidate) {
-  if (job->run || job->ended()) return;
-  if (!job->stream()) job->source = std::move(candidate.source);
-  job->secrets = candidate.secrets;
+  if (job->ended()) return;
+  if (!job->source && !job->stream()) {
+    job->source = std::move(candidate.source);
+    job->resupplied = true;
+  }
+  if (job->secrets.settings.empty() && !candidate.secrets.settings.empty()) {
+    job->secrets = candidate.secrets;
+    job->resupplied = true;
+  }
   run(job, true);
 }
 
@@ -172,10 +192,13 @@ void JobBook::retire_outdated(const Job& newer) {
 }
 
 void JobBook::stop(const JobPtr& job, const Failure& why) {
-  if (winding_down_ && !job->run) return;
+  if (job->ended() || (winding_down_ && !job->run)) return;
+  if (job->purpose == Purpose::load && !job->record.stopped) {
+    job->record.stopped = why;
+    save_outcome("stop", job, [] {});
+  }
   run(job, true);
   if (job->run) return driver_.tell(*job, Stop{why});
-  if (job->ended()) return;
   // Its connection is no longer in the config, so its stage cannot be reached.
   job->finish = {.failure = why, .untidy = job->record.report.error};
   on_finished(job);
@@ -203,18 +226,25 @@ void JobBook::set_unseen(const JobPtr& job, bool unseen, std::function<void()> d
   save_outcome("seen", job, std::move(durable));
 }
 
-void JobBook::wind_down() {
+void JobBook::wind_down(bool clients_return) {
   winding_down_ = true;
-  for (const JobPtr& job : driver_.running()) driver_.tell(*job, Stop{daemon_stopped(), true});
+  for (const JobPtr& job : driver_.running()) {
+    driver_.tell(*job, Stop{daemon_stopped(), clients_return || !job->stream()});
+  }
 }
 
 void JobBook::on_finished(const JobPtr& job) {
+  // A service resumes a job before its client is back with what a restart has lost.
+  if (job->finish.parked && job->resupplied && !winding_down_) {
+    run(job, true);
+    if (job->run) return;
+  }
   job->source = {};
+  job->secrets = {};
   job->ask_client = nullptr;
   if (job->finish.parked) {
     park(*job, job->finish.failure.value());
   } else {
-    job->secrets = {};
     conclude(*job);
   }
   ++ending_;
@@ -258,12 +288,13 @@ void JobBook::save_outcome(const std::string& step, const JobPtr& job,
                           log_warning(fmt::format("job {}: {}", job->id(), failure->message));
                           return save_outcome("again", job, tried);
                         }
-                        resave_.after(kResaveMs, [this] {
-                          for (const auto& [id, waiting] : unsaved_)
-                            save_outcome("again", waiting, [] {});
-                        });
+                        resave_.after(kResaveMs, [this] { save_unsaved(); });
                         tried();
                       });
+}
+
+void JobBook::save_unsaved() {
+  for (const auto& [id, job] : unsaved_) save_outcome("again", job, [] {});
 }
 
 void JobBook::keep_if_joinable(const JobPtr& job) {

@@ -36,8 +36,9 @@ class JobBook {
   void pause(const JobPtr& job);
   void resume(const JobPtr& job);
   void set_unseen(const JobPtr& job, bool unseen, std::function<void()> durable);
-  // Parks every job that can be resumed, fails the others, and starts no more.
-  void wind_down();
+  // Parks every job that can be resumed, fails the others, and starts no more. A stream is parked
+  // only if its client will come back for it.
+  void wind_down(bool clients_return);
   void reconfigured() { driver_.set_max_jobs(config_.max_jobs); }
 
   // The job, if it is in memory and so may be ahead of the journal.
@@ -54,6 +55,7 @@ class JobBook {
   void retire_outdated(const Job& newer);
   void on_finished(const JobPtr& job);
   void save_outcome(const std::string& step, const JobPtr& job, std::function<void()> tried);
+  void save_unsaved();
   void keep_if_joinable(const JobPtr& job);
 
   Plant& plant_;

@@ -18,7 +18,8 @@ CREATE TABLE jobs (
   started_ms INTEGER NOT NULL, ended INTEGER NOT NULL, joinable INTEGER NOT NULL,
   by_descriptor INTEGER NOT NULL, had_secrets INTEGER NOT NULL, paused INTEGER NOT NULL,
   unseen INTEGER NOT NULL, untidy INTEGER NOT NULL,
-  request BLOB NOT NULL, limits BLOB NOT NULL, plan BLOB, complete BLOB, report BLOB NOT NULL);
+  request BLOB NOT NULL, limits BLOB NOT NULL, plan BLOB, complete BLOB, report BLOB NOT NULL,
+  stopped BLOB);
 CREATE INDEX jobs_by_age ON jobs (started_ms);
 CREATE INDEX joinable_jobs ON jobs (number) WHERE joinable;
 CREATE INDEX untidy_jobs ON jobs (number) WHERE untidy;
@@ -33,7 +34,7 @@ CREATE TABLE receipts (
 
 constexpr std::string_view kSelectRecords =
     "SELECT key, by_descriptor, had_secrets, paused, unseen, untidy, request, limits, plan, "
-    "complete, report FROM jobs ";
+    "complete, report, stopped FROM jobs ";
 
 template <class Message>
 std::string wire_or_nothing(const std::optional<Message>& message) {
@@ -74,12 +75,12 @@ void Journal::save(const JobRecord& record) {
   const bool joinable = !ended || (record.unseen && report.state == JobState::succeeded);
   database_.run(
       "REPLACE INTO jobs VALUES ((SELECT number FROM jobs WHERE id = ?1), ?1, ?, ?, ?, ?, ?, ?, ?, "
-      "?, ?, ?, ?, ?, nullif(?, x''), nullif(?, x''), ?)",
+      "?, ?, ?, ?, ?, nullif(?, x''), nullif(?, x''), ?, nullif(?, x''))",
       report.job, record.key, report.user, report.started_ms, ended, joinable, record.by_descriptor,
       record.had_secrets, record.paused, record.unseen, record.untidy,
       Blob{to_wire(record.request)}, Blob{to_wire(record.limits)},
       Blob{wire_or_nothing(record.plan)}, Blob{wire_or_nothing(record.complete)},
-      Blob{to_wire(report)});
+      Blob{to_wire(report)}, Blob{wire_or_nothing(record.stopped)});
 }
 
 void Journal::record_attempt(const std::string& job, uint64_t ordinal) {
@@ -129,6 +130,7 @@ std::vector<JobRecord> Journal::read_records(sqlite::Statement rows) {
                   from_wire<Limits>(rows.bytes(7))});
     if (!rows.null(8)) record.plan = from_wire<Plan>(rows.bytes(8));
     if (!rows.null(9)) record.complete = from_wire<Totals>(rows.bytes(9));
+    if (!rows.null(11)) record.stopped = from_wire<Failure>(rows.bytes(11));
     Report& report = record.report = from_wire<Report>(rows.bytes(10));
     if (report.state != JobState::running) continue;
     sqlite::Statement sums =

@@ -21,7 +21,8 @@ struct JobRecord {
   Limits limits;
   std::optional<Plan> plan;
   std::optional<Totals> complete;
-  Report report;  // With the job's id, user and state.
+  std::optional<Failure> stopped;  // Why it is to end. A later run does nothing but settle.
+  Report report;                   // With the job's id, user and state.
 };
 
 // Jobs, attempts and receipts, in SQLite with WAL and synchronous=FULL. Each call is a transaction.

@@ -29,6 +29,7 @@ struct JobTerms {
   bool recovered = false;
   bool paused = false;
   std::optional<Plan> plan;        // From the journal.
+  std::optional<Failure> stopped;  // From the journal: why it is only to settle.
   std::optional<Totals> complete;  // From the journal: what the whole source came to.
 };
 

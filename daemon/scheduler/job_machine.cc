@@ -16,6 +16,11 @@ constexpr int kMostPasses = 8;
 constexpr int kMostSettles = 4;
 constexpr uint64_t kSettleFor = 10'000;
 
+// Long enough to wait out the job's old backends and then to end them.
+Millis settle_within(const Limits& limits) {
+  return static_cast<Millis>(kSettleFor + (2 * limits.lock_timeout));
+}
+
 // Whether a publication that failed in this way is known not to have committed.
 bool surely_unpublished(const Failure& failure) {
   return failure.blame == Blame::data || failure.blame == Blame::usage ||
@@ -33,7 +38,7 @@ Failure stream_lost(std::string_view cause) {
 Failure source_needed() {
   return make_failure(codes::source_unreadable,
                       "the job needs its source again, which this daemon does not open for "
-                      "another user. Repeat the load.");
+                      "another user.");
 }
 
 Failure mismatch(Algorithm algorithm, const Digest& read, const Digest& staged) {
@@ -55,7 +60,9 @@ JobMachine::JobMachine(JobTerms terms) : terms_(std::move(terms)), paused_(terms
     phase_ = Phase::opening;
   }
   in_doubt_ = terms_.complete.has_value();
-  if (terms_.recovered && terms_.stream && !terms_.complete) {
+  if (terms_.stopped) {
+    set_back({*terms_.stopped});
+  } else if (terms_.recovered && terms_.stream && !terms_.complete) {
     set_back({stream_lost("the daemon stopped before the stream had ended.")});
   }
 }
@@ -82,11 +89,16 @@ void JobMachine::advance(Millis now, std::vector<Command>& out) {
                                   static_cast<double>(terms_.limits.timeout) / 1000))});
   }
   const size_t from = out.size();
+  if (phase_ == Phase::settling && !importing_.empty() && settle_by_ && now >= *settle_by_) {
+    settle_by_.reset();
+    out.emplace_back(KillImporter{0});
+  }
   if (phase_ == Phase::loading && may_work()) advance_loading(now, out);
   if (phase_ == Phase::auditing && may_work()) advance_auditing(now, out);
   if (phase_ == Phase::unwinding) advance_unwinding(out);
   if (!step_sent_ && backoff_.due(now) && (may_work() || phase_ > Phase::unwinding)) {
     step_sent_ = true;
+    if (phase_ == Phase::settling) settle_by_ = now + settle_within(terms_.limits);
     start_step(out);
   }
   count_in_flight(out, from);
@@ -289,23 +301,24 @@ void JobMachine::on_step_failed(const Failure& failure, Millis now) {
   step_sent_ = false;
   const bool needs_password = terms_.lacks_secrets && failure.is(codes::login_failed);
   if (phase_ == Phase::settling) {
-    if (backoff_.retry(failure, now, kSettleFor) && backoff_.failures() < kMostSettles) return;
+    const bool stalled = !settle_by_;
+    if (!stalled && backoff_.retry(failure, now, kSettleFor) && backoff_.failures() < kMostSettles)
+      return;
     finish_.untidy = failure;
     if (in_doubt_) {
       finish_.parked = true;
       finish_.failure = make_failure(
           codes::outcome_unknown,
-          fmt::format("the target cannot say whether the load was published: {} Run the same "
-                      "load again; it joins this job and loads nothing twice.",
-                      failure.message));
+          fmt::format("the target cannot say whether the load was published: {}", failure.message));
     }
     return enter(Phase::stopping);
   }
   if (needs_password) {
-    return set_back({make_failure(codes::login_failed,
-                                  "the job needs its password again, which is never stored. Repeat "
-                                  "the load, or put it in .pgpass and run `waybill resume`.")},
-                    true);
+    return set_back(
+        {make_failure(
+            codes::login_failed,
+            "the job needs its password again, which is never stored and is not in .pgpass.")},
+        true);
   }
   // Another job's litter is no reason to fail this one.
   if (phase_ == Phase::sweeping && terms_.purpose == Purpose::load) return enter(Phase::opening);
@@ -409,6 +422,7 @@ std::optional<Millis> JobMachine::next_wake(Millis now) const {
   std::optional<Millis> soonest;
   keep_soonest(soonest, backoff_.not_before(), now);
   if (deadline_) keep_soonest(soonest, *deadline_, now);
+  if (phase_ == Phase::settling && settle_by_) keep_soonest(soonest, *settle_by_, now);
   if (pass_) {
     for (const auto& [ordinal, chunk] : pass_->work().chunks()) {
       keep_soonest(soonest, chunk.backoff.not_before(), now);

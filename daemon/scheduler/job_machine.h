@@ -86,6 +86,7 @@ class JobMachine {
   bool admitted_ = false;
   bool paused_ = false;
   std::optional<Millis> deadline_;
+  std::optional<Millis> settle_by_;  // Gone once a stalled try has been killed.
 
   // In flight.
   std::map<size_t, uint64_t> encoding_;   // Encoder to ordinal.

@@ -111,7 +111,7 @@ class Daemon {
     sd_notify(0, "STOPPING=1");
     if (owns_socket_) lock_.remove(kSocketName);
     listener_.stop_accepting();
-    jobs_.wind_down();
+    jobs_.wind_down(desk_.restarting);
     on_change();
   }
 

@@ -35,9 +35,9 @@ TEST(TextOutput, LetsNoNameSteerTheTerminal) {
 
 TEST(TextOutput, NamesOlderThanOnlyIfAStageWasKept) {
   const SweptStage removed{.name = "one", .removed = true};
-  EXPECT_THAT(to_text(Sweep{{removed}}), Not(HasSubstr("--older-than")));
-  EXPECT_THAT(to_text(Sweep{{removed, {.name = "two"}}}), HasSubstr("--older-than"));
-  EXPECT_THAT(to_text(Sweep{{removed}, true}), HasSubstr("would remove"));
+  EXPECT_THAT(to_text(SweepResult{{removed}}), Not(HasSubstr("--older-than")));
+  EXPECT_THAT(to_text(SweepResult{{removed, {.name = "two"}}}), HasSubstr("--older-than"));
+  EXPECT_THAT(to_text(SweepResult{{removed}, true}), HasSubstr("would remove"));
 }
 
 }  // namespace

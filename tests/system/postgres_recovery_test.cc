@@ -226,6 +226,19 @@ TEST_F(PostgresPassword, AfterARestartTheJobWaitsUntilTheLoadIsRepeated) {
   expect_no_password_kept();
 }
 
+TEST_F(PostgresPassword, ALoadThatJoinsBeforeTheServiceHasMissedThePasswordSuppliesIt) {
+  sandbox.set_faults("importer.after_import@2=kill_all");
+  sandbox.run(loading);
+  wait_until([&] { return sandbox.processes().empty(); });
+  sandbox.set_faults("importer.before_open=hold");
+  sandbox.start_daemon();
+  Process repeat = sandbox.start(loading);
+  wait_until([&] { return sandbox.hits("daemon.after_job") > 0; });
+  sandbox.release("importer.before_open");
+  EXPECT_EQ(repeat.wait().status, 0);
+  expect_loaded(kRows);
+}
+
 TEST_F(PostgresPassword, AfterARestartThePasswordFileServes) {
   std::filesystem::permissions(
       write_file(sandbox.home() / ".pgpass", fmt::format("127.0.0.1:*:*:loader:{}\n", kPassword)),

@@ -141,6 +141,49 @@ TEST_P(Recovery, WorkersDieWithTheirDaemon) {
   wait_until([&] { return sandbox.processes().empty(); }, "the workers' end");
 }
 
+TEST_P(Recovery, ACancelOutlivesTheDaemonThatTookIt) {
+  sandbox.set_faults("importer.before_publish=hold,importer.before_settle=kill_all");
+  const std::string job = sandbox.json(command({"--detach"})).at("job");
+  sandbox.wait_for_hold("importer.before_publish");
+  EXPECT_EQ(sandbox.run({"cancel", job}).status, 128 + SIGKILL);
+  wait_until([&] { return sandbox.processes().empty(); });
+  sandbox.start_daemon();
+  EXPECT_EQ(sandbox.wait_for_job(job).at("state"), "cancelled");
+  EXPECT_THAT(target->tables(), IsEmpty());
+  expect_tidy();
+}
+
+TEST_P(Recovery, ACancelThatCannotLearnTheOutcomeSaysSoAndEnds) {
+  sandbox.set_faults("importer.after_publish=hold,importer.before_settle@1+=kill");
+  Process load = sandbox.start(ten_chunks());
+  sandbox.wait_for_hold("importer.after_publish");
+  load.signal(SIGINT);
+  expect_refusal(finish(std::move(load), 1), "outcome_unknown");
+  sandbox.set_faults("");
+  finish(sandbox.start(ten_chunks()));
+  expect_rows(1000);
+}
+
+TEST_P(Recovery, AShutdownLeavesNoStreamToBePublishedAfterItsCommandFailed) {
+  sandbox.set_faults("importer.before_publish=hold");
+  Process load = sandbox.start(command({}, "-"), {.pipe_input = true});
+  load.write(make_csv(10));
+  load.close_input();
+  sandbox.wait_for_hold("importer.before_publish");
+  sandbox.json({"shutdown"});
+  expect_refusal(finish(std::move(load), 1), "daemon_stopped");
+  EXPECT_THAT(sandbox.json({"resume"}), IsEmpty());
+  EXPECT_THAT(target->tables(), IsEmpty());
+}
+
+TEST_P(Recovery, ADetachedRepeatShowsAnUnseenResultOnce) {
+  cut_off_at("daemon.after_end");
+  const Outcome repeat = sandbox.run(command({"--detach"}));
+  EXPECT_EQ(repeat.json().at("state"), "succeeded");
+  EXPECT_THAT(repeat.err, testing::Not(HasSubstr("out of turn")));
+  expect_refusal(finish(sandbox.start(command()), 2), "table_exists");
+}
+
 TEST_P(Recovery, AWaitingLoadWhoseJournalIsGoneDoesNotLoadAgain) {
   Process load = held_at("importer.after_publish");
   load.signal(SIGSTOP);

@@ -122,8 +122,9 @@ Publication copy_stage(const Assignment& assignment, const StageFile& file, cons
   const bool made = create_empty(path);
   try {
     return copy_into_target(assignment, file, totals);
-  } catch (...) {
-    if (made) remove_if_empty(path);
+  } catch (const Error& error) {
+    // Whoever holds the lock is writing to the file, though it may still look empty.
+    if (made && !error.failure().is(codes::lock_timeout)) remove_if_empty(path);
     throw;
   }
 }

@@ -141,7 +141,11 @@ class SqliteTarget : public Target {
   Publication move_rows(const Totals& totals) {
     const bool linking = can_link(assignment_);
     Publication whole = make_publication(totals, true, totals.digest.rows);
-    if (linking) with_stage([&](Stage& stage) { stage.finalise(whole); });
+    if (linking) {
+      // A stage that is finalised but not linked cannot be reopened, so the long sync comes first.
+      held_file().sync();
+      with_stage([&](Stage& stage) { stage.finalise(whole); });
+    }
     stage_.reset();
     if (linking && link_stage(assignment_, held_file())) return whole;
     return copy_stage(assignment_, held_file(), totals);
