@@ -227,6 +227,7 @@ TEST_F(PostgresPassword, AfterARestartTheJobWaitsUntilTheLoadIsRepeated) {
 }
 
 TEST_F(PostgresPassword, ALoadThatJoinsBeforeTheServiceHasMissedThePasswordSuppliesIt) {
+  prepare();
   sandbox.set_faults("importer.after_import@2=kill_all");
   sandbox.run(loading);
   wait_until([&] { return sandbox.processes().empty(); });

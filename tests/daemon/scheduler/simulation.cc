@@ -34,6 +34,7 @@ struct ModelJob {
   uint64_t chunks = 0;
   uint64_t content = 1;
   std::optional<uint64_t> outgrows_at;
+  Millis down_until = 0;  // Of the target.
   int readings = 0;
   bool confirmed = false;
   bool ended = false;
@@ -149,7 +150,9 @@ class World {
     auto& stage = job.target.stage;
     switch (below(7)) {
       case 0: return start_daemon();
-      case 1: return tell(number, Stop{make_failure(codes::cancelled, "")});
+      case 1:
+        if (percent(90)) job.journal.stopped = make_failure(codes::cancelled, "");
+        return tell(number, Stop{make_failure(codes::cancelled, "")});
       case 2: return tell(number, Stop{make_failure(codes::daemon_stopped, ""), true});
       case 3:
         tell(number, Pause{true});
@@ -289,11 +292,14 @@ class World {
     };
     const bool writes = std::holds_alternative<Import>(command.step) ||
                         std::holds_alternative<Publish>(command.step);
-    if (!percent(trouble_)) {
+    if (now_ < job.down_until) {
+      *reply = {make_failure(codes::target_unreachable, "")};
+    } else if (!percent(trouble_)) {
       *reply = commit();
     } else if (percent(40)) {
       ++seen_["lost reply"];
       commit();
+      if (percent(20)) job.down_until = now_ + static_cast<Millis>(below(3000));
     } else if (writes && percent(60)) {
       later([this, &job, commit, locks = job.target.exclusive_locks] {
         if (locks != job.target.exclusive_locks) return;
