@@ -54,6 +54,7 @@ add_dependencies(system_tests test_programs)
 # The label `quick` is on a sample of them that passes through both targets and every process.
 set(quick "NamedConnection.*:PostgresTypes.*:SqliteLoad.*:CliStream.*:ServiceRequests.*")
 string(APPEND quick ":SocketPassing.*:PostgresRecovery.*Commit*:ServiceJobs.*Cancel*")
+string(APPEND quick ":Loading.*:Recovery.*:CrashPoints.KillingTheProcess*")
 gtest_discover_tests(system_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST TEST_FILTER ${quick}
                      PROPERTIES LABELS quick TIMEOUT 600)
 gtest_discover_tests(system_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST TEST_FILTER -${quick}

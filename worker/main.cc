@@ -25,8 +25,10 @@ int main(int argc, char** argv) {
       });
     } else {
       Importer importer;
-      serve(daemon,
-            [&](const Parcel& task) { return importer.run(from_wire<ImporterTask>(task.body)); });
+      serve(
+          daemon,
+          [&](const Parcel& task) { return importer.run(from_wire<ImporterTask>(task.body)); },
+          [&] { return importer.tend(); });
     }
   } catch (const std::exception& error) {
     std::fprintf(stderr, "waybill-worker: %s\n", error.what());

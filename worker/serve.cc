@@ -1,5 +1,7 @@
 #include "worker/serve.h"
 
+#include <poll.h>
+
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
@@ -9,7 +11,8 @@
 
 namespace waybill {
 
-void serve(Channel& daemon, const std::function<WorkerReply(const Parcel&)>& run) {
+void serve(Channel& daemon, const std::function<WorkerReply(const Parcel&)>& run,
+           const std::function<int()>& between) {
   std::mutex sending;
   const std::jthread beats([&](const std::stop_token& stop) {
     std::condition_variable_any stopped;
@@ -20,7 +23,11 @@ void serve(Channel& daemon, const std::function<WorkerReply(const Parcel&)>& run
     }
   });
 
-  while (const std::optional<Parcel> task = daemon.receive()) {
+  while (true) {
+    pollfd wanted{daemon.socket(), POLLIN, 0};
+    if (poll(&wanted, 1, between()) <= 0) continue;
+    const std::optional<Parcel> task = daemon.receive();
+    if (!task) return;
     WorkerReply reply;
     try {
       reply = run(*task);

@@ -6,9 +6,9 @@
 #include <sys/stat.h>
 
 #include <cerrno>
-#include <cstdlib>
 
 #include "common/error/error.h"
+#include "common/os/environment.h"
 #include "common/text/printable.h"
 
 namespace waybill {
@@ -16,17 +16,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 }  // namespace
 
 fs::path state_directory() {
-  if (const fs::path own = variable("WAYBILL_STATE_DIR"); !own.empty()) return fs::absolute(own);
-  if (const fs::path xdg = variable("XDG_STATE_HOME"); xdg.is_absolute()) return xdg / "waybill";
-  if (const fs::path home = variable("HOME"); !home.empty()) {
+  if (const fs::path own = environment_variable("WAYBILL_STATE_DIR"); !own.empty())
+    return fs::absolute(own);
+  if (const fs::path xdg = environment_variable("XDG_STATE_HOME"); xdg.is_absolute())
+    return xdg / "waybill";
+  if (const fs::path home = environment_variable("HOME"); !home.empty()) {
     return fs::absolute(home) / ".local/state/waybill";
   }
   throw Error(codes::bad_usage,

@@ -1,5 +1,16 @@
 #include "common/protocol/wire.h"
 
+#include <capnp/common.h>
+
+// Before 1.0, the other headers count on a reversed comparison that clang does not make.
+#if defined(__clang__) && CAPNP_VERSION_MAJOR == 0
+namespace kj {
+inline bool operator==(const char* text, const StringPtr& other) {
+  return other == StringPtr(text);
+}
+}  // namespace kj
+#endif
+
 #include <capnp/dynamic.h>
 #include <capnp/message.h>
 #include <capnp/serialize.h>

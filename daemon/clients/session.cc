@@ -24,7 +24,7 @@ Failure cancelled() {
 
 template <class Handler>
 auto Session::guarded(Handler handler) {
-  return [weak = weak_from_this(), handler](const auto&... arguments) {
+  return [weak = weak_from_this(), handler = std::move(handler)](const auto&... arguments) {
     if (const auto alive = weak.lock()) handler(arguments...);
   };
 }

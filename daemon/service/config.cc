@@ -6,9 +6,9 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "common/error/error.h"
+#include "common/os/environment.h"
 #include "common/text/names.h"
 #include "common/text/printable.h"
 
@@ -105,13 +105,11 @@ NamedConnection read_connection(const toml::table& table) {
 
 fs::path find_config(const fs::path& named) {
   if (!named.empty()) return fs::absolute(named);
-  const auto variable = [](const char* name) {
-    const char* value = std::getenv(name);
-    return fs::path(value == nullptr ? "" : value);
-  };
-  if (const fs::path set = variable("WAYBILL_CONFIG"); !set.empty()) return fs::absolute(set);
-  fs::path home = variable("XDG_CONFIG_HOME");
-  if (!home.is_absolute()) home = variable("HOME") / ".config";
+
+  if (const fs::path set = environment_variable("WAYBILL_CONFIG"); !set.empty())
+    return fs::absolute(set);
+  fs::path home = environment_variable("XDG_CONFIG_HOME");
+  if (!home.is_absolute()) home = fs::path(environment_variable("HOME")) / ".config";
   const fs::path own = home / "waybill/waybill.toml";
   std::error_code unreadable;
   return own.is_absolute() && fs::exists(own, unreadable) ? own : "";

@@ -177,6 +177,24 @@ TEST_F(PostgresPooled, LoadsLeaveNothingInThePoolsBackends) {
   EXPECT_EQ(query("SELECT FROM pg_locks WHERE locktype = 'advisory'"), Rows{});
 }
 
+TEST_F(PostgresPooled, CleanSparesAnIdleStreamForAsLongAsItRenewsItsLease) {
+  Process stream =
+      sandbox.start({"load", "-", url, "--table", "t", "--max-rows", "10"}, {.pipe_input = true});
+  stream.write(make_csv(25));
+  wait_until([&] { return sandbox.hits("daemon.after_receipt") == 2; });
+  const std::string lapse = "UPDATE _waybill_batches SET leased_until = now()";
+  query(lapse);
+  wait_until([&] { return value("SELECT leased_until > now() FROM _waybill_batches") == "t"; });
+  const Sandbox other;
+  other.json({"clean", url, "--older-than", "0"});
+  EXPECT_EQ(stages(), 1);
+
+  sandbox.kill_all();
+  query(lapse);
+  other.json({"clean", url, "--older-than", "0"});
+  EXPECT_EQ(stages(), 0);
+}
+
 TEST_F(PostgresPooled, ALoadRecoversFromKills) {
   prepare();
   sandbox.set_faults(

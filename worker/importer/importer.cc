@@ -20,6 +20,20 @@ WorkerReply step(const std::string& name, Work work) {
 
 }  // namespace
 
+int Importer::tend() {
+  using std::chrono::milliseconds;
+  const auto now = std::chrono::steady_clock::now();
+  const auto since = std::chrono::duration_cast<milliseconds>(now - tended_).count();
+  if (since < Target::kTendMs) return static_cast<int>(Target::kTendMs - since);
+  tended_ = now;
+  try {
+    if (target_) target_->tend();
+  } catch (const Error&) {
+    // The next task meets whatever went wrong, and reports it.
+  }
+  return Target::kTendMs;
+}
+
 WorkerReply Importer::run(const ImporterTask& task) {
   if (task.assignment) assignment_ = *task.assignment;
   if (!target_) {

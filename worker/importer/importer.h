@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 
 #include "common/protocol/worker_messages.h"
@@ -12,11 +13,14 @@ namespace waybill {
 class Importer {
  public:
   WorkerReply run(const ImporterTask& task);
+  // Tends the target if that is due, and returns the milliseconds until it next is.
+  int tend();
 
  private:
   Assignment assignment_;
   std::unique_ptr<Target> target_;
   ChunkBuffer buffer_;
+  std::chrono::steady_clock::time_point tended_ = std::chrono::steady_clock::now();
 };
 
 }  // namespace waybill

@@ -131,6 +131,7 @@ void Connection::open() {
   }
   PQsetNoticeProcessor(handle.get(), [](void*, const char*) {}, nullptr);
   handle_ = std::move(handle);
+  pooled_ = run("SELECT pg_backend_pid()").integer(0, 0) != PQbackendPID(handle_.get());
 }
 
 void Connection::fail(const PGresult* result) const {

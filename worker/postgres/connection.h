@@ -48,6 +48,8 @@ class Connection {
 
   // Connects unless there is a sound connection outside any transaction.
   void open();
+  // Whether a pooler stood in between when it was last opened, so that its backend is not its own.
+  bool pooled() const { return pooled_; }
   int server_version() const { return PQserverVersion(handle_.get()); }
 
   // Any number of statements, in one round trip. Returns the last one's result.
@@ -72,6 +74,7 @@ class Connection {
 
   const Assignment& assignment_;
   Handle handle_{nullptr, PQfinish};
+  bool pooled_ = false;
 };
 
 }  // namespace waybill::postgres

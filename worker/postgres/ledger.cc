@@ -8,6 +8,7 @@
 #include "common/text/printable.h"
 #include "worker/postgres/table_name.h"
 #include "worker/target/columns.h"
+#include "worker/target/target.h"
 
 namespace waybill::postgres {
 namespace {
@@ -22,7 +23,7 @@ constexpr const char* kCreateLedger = R"(
     job text, batch bigint, format integer NOT NULL, journal text NOT NULL,
     table_name text NOT NULL, stage text NOT NULL, stage_oid oid NOT NULL,
     stage_filenode oid NOT NULL, generation bigint NOT NULL, fence bigint NOT NULL,
-    created_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    created_at timestamptz NOT NULL DEFAULT clock_timestamp(), leased_until timestamptz,
     published_at timestamptz, chunks bigint, source_hash text, digest_rows bigint, digest_sum text,
     rejected_rows bigint, table_created boolean, rows_inserted bigint, warnings text,
     PRIMARY KEY (job, batch));
@@ -185,6 +186,16 @@ uint64_t Batch::raise_fence(Transaction& transaction) const {
                   ledger_.batches(), key_));
   ensure(result.rows() == 1, "a batch's record stays while its job is locked");
   return result.count(0, 0);
+}
+
+void Batch::renew_lease(Connection& connection) const {
+  // One message, so that no death of this process can leave the row locked.
+  connection.run(fmt::format(
+      "SET LOCAL lock_timeout = {}; UPDATE {} SET leased_until = {} WHERE {}", Target::kTendMs,
+      ledger_.batches(),
+      connection.pooled() ? fmt::format("clock_timestamp() + interval '{} ms'", 5 * Target::kTendMs)
+                          : "NULL",
+      key_));
 }
 
 bool Batch::write_receipt(Transaction& transaction, const Receipt& receipt) const {

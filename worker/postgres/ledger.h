@@ -66,6 +66,9 @@ class Batch {
   uint64_t record_stage(Transaction& transaction, const Assignment& assignment) const;
   uint64_t raise_fence(Transaction& transaction) const;
 
+  // Behind a pooler a job has no backend of its own to show that it lives, so it keeps a lease.
+  void renew_lease(Connection& connection) const;
+
   // False if the chunk has a receipt already. Waits for a transaction that is writing one.
   bool write_receipt(Transaction& transaction, const Receipt& receipt) const;
   Receipt receipt(Transaction& transaction, uint64_t ordinal) const;

@@ -26,6 +26,11 @@ class PostgresTarget final : public Target {
   Publication publish(const Publish& task) override { return postgres::publish(connection_, task); }
   StageState settle() override { return postgres::settle(connection_); }
   Swept sweep(const Sweep& task) override { return postgres::sweep(connection_, task); }
+  void tend() override {
+    if (!connection_.pooled() || !connection_.assignment().plan) return;
+    connection_.open();
+    Batch(connection_.assignment()).renew_lease(connection_);
+  }
 
  private:
   Connection connection_;

@@ -94,6 +94,7 @@ StageState open_stage(Connection& connection, const OpenStage& task) {
     transaction.run(create_stage(plan, batch.stage()));
     state = {.fence = batch.record_stage(transaction, assignment)};
   }
+  batch.renew_lease(connection);
   fault::point("target.before_stage_commit");
   transaction.commit();
   return state;

@@ -23,8 +23,8 @@ std::vector<Candidate> find_stages(Transaction& transaction, const Ledger& ledge
       "SELECT job, batch, journal, stage, table_name,"
       " greatest(0, 1000 * extract(epoch FROM clock_timestamp() - greatest(created_at,"
       "  (SELECT max(created_at) FROM {} r WHERE r.job = b.job AND r.batch = b.batch))))::bigint,"
-      " EXISTS (SELECT FROM pg_stat_activity"
-      "  WHERE datname = current_database() AND application_name = {} || job)"
+      " coalesce(leased_until > clock_timestamp(), EXISTS (SELECT FROM pg_stat_activity"
+      "  WHERE datname = current_database() AND application_name = {} || job))"
       " FROM {} b WHERE published_at IS NULL AND format <= {} AND {} ORDER BY created_at",
       ledger.receipts(), literal(application_name("")), ledger.batches(), kLedgerFormat, where));
   std::vector<Candidate> candidates;

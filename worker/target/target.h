@@ -24,6 +24,11 @@ class Target {
   virtual Publication publish(const Publish& task) = 0;
   virtual StageState settle() = 0;
   virtual Swept sweep(const Sweep& task) = 0;
+
+  // Called between tasks, about every kTendMs, for a target that must do something to show a sweep
+  // that its stage is live. A failure is ignored.
+  static constexpr int kTendMs = 2'000;
+  virtual void tend() {}
 };
 
 // The assignment outlives the target. Its plan may be set or replaced between calls.

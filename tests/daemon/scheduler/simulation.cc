@@ -1,6 +1,7 @@
 #include "tests/daemon/scheduler/simulation.h"
 
 #include <functional>
+#include <memory>
 #include <random>
 #include <set>
 #include <stdexcept>
