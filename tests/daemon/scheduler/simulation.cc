@@ -24,7 +24,7 @@ struct Run {
   std::set<size_t> busy_importers;
   std::set<uint64_t> staged;  // As CutFrames said.
   uint64_t next_ordinal = 0;
-  uint64_t reading = 0;  // Rises when the source is closed.
+  uint64_t reading = 0;  // Changes when the source is closed, so that a read in flight is dropped.
   bool source_open = false;
   bool working = false;  // Holds one of the places.
   int in_flight = 0;
@@ -139,7 +139,7 @@ class World {
 
   void add(JobNumber number, bool recovered) {
     ModelJob& job = jobs_[number];
-    job.run = {};
+    job.run = {.reading = ++closings_};
     job.journal.recovered = recovered;
     scheduler_->add(number, job.journal);
     if (job.journal.paused) later_in_this_daemon([this, number] { tell(number, Pause{false}); });
