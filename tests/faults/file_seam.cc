@@ -75,3 +75,8 @@ int fdatasync(int descriptor) {
 }
 
 }  // extern "C"
+
+// A signal handler may make the first write, and must not be the one to call dlsym.
+[[gnu::constructor]] static void find_hidden_write() {
+  [[maybe_unused]] const ssize_t refused = write(-1, "", 0);
+}
