@@ -11,7 +11,6 @@ namespace waybill {
 LoadClient::LoadClient(const Console& console, const DaemonLink& link, Channel channel,
                        PreparedLoad load, const LoadOptions& options)
     : console_(console),
-      link_(link),
       channel_(std::move(channel)),
       is_stream_(load.is_stream()),
       source_(std::move(load.source)),

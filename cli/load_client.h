@@ -31,7 +31,6 @@ class LoadClient {
   void acknowledge();
 
   const Console& console_;
-  const DaemonLink& link_;
   Channel channel_;
   bool is_stream_;
   Descriptor source_;

@@ -34,14 +34,6 @@ std::string_view name_of(JobState state) {
   return "failed";
 }
 
-std::string_view name_of(Mode mode) {
-  switch (mode) {
-    case Mode::append: return "append";
-    case Mode::create: break;
-  }
-  return "create";
-}
-
 std::string_view name_of(Verify verify) { return verify == Verify::count ? "count" : "digest"; }
 
 std::string flag_of(const LimitKey& key) {

@@ -13,7 +13,6 @@
 namespace waybill {
 
 std::string_view name_of(JobState state);
-std::string_view name_of(Mode mode);
 std::string_view name_of(Verify verify);
 
 // The flag for a limit's config key.

@@ -83,6 +83,12 @@ struct Cleaned {
   stages @0 :List(Load.SweptStage);
 }
 
+struct AskForget {
+  target @0 :Load.TargetSpec;
+  secrets @1 :Load.Secrets;
+  table @2 :Load.TableOptions;
+}
+
 struct ClientMessage {
   union {
     submit @0 :Submit;
@@ -96,6 +102,7 @@ struct ClientMessage {
     steer @8 :Steer;
     shutdown @9 :Load.Nothing;
     clean @10 :Clean;
+    askForget @11 :AskForget;
   }
 }
 
@@ -110,5 +117,6 @@ struct DaemonMessage {
     overview @6 :Overview;
     receiptList @7 :ReceiptList;
     cleaned @8 :Cleaned;
+    forgotten @9 :Load.Forgotten;
   }
 }

@@ -14,6 +14,8 @@ enum Kind {
   timestamp @7;
   timestampTz @8;
   uuid @9;
+  bytes @10;
+  json @11;
 }
 
 struct ValueType {
@@ -27,23 +29,30 @@ struct ValueType {
 
 enum DecimalMark { undecided @0; point @1; comma @2; }
 enum DateOrder { undecided @0; dmy @1; mdy @2; }
+enum Dst { refuse @0; earlier @1; later @2; }
 
 struct Spelling {
   decimalMark @0 :DecimalMark;
   groupedDigits @1 :Bool;
   dateOrder @2 :DateOrder;
+  dateFormat @3 :Text;
+  timezone @4 :Text;
+  dst @5 :Dst;
 }
 
 struct ValueRule {
   type @0 :ValueType;
   spelling @1 :Spelling;
   inferred @2 :Bool;
+  round @3 :Bool;
 }
 
 struct Setting {
   name @0 :Text;
   value @1 :Text;
 }
+
+enum Engine { sqlite @0; postgresql @1; bcp @2; mssql @3; }
 
 struct InputOptions {
   delimiter @0 :Text;
@@ -59,12 +68,46 @@ struct InputOptions {
   columnNullWords @10 :List(Setting);
   decimalMark @11 :DecimalMark;
   dateOrder @12 :DateOrder;
+  escape @13 :Text;
+  quote @14 :Text;
+  skipLast @15 :UInt64;
+  rounded @16 :List(Text);
+  timezone @17 :Text;
+  dst @18 :Dst;
+  dateFormats @19 :List(Setting);
+  format @20 :Text;
+  formatFile @21 :Text;
+  columns @22 :List(Text);
+  excluded @23 :List(Text);
+  renames @24 :List(Setting);
+  filenameColumn @25 :Text;
+  maxRejects @26 :UInt64;
+  rejects @27 :Text;
+  incremental @28 :Text;
+  lookback @29 :Text;
 }
 
 struct Guess {
   subject @0 :Text;
   choice @1 :Text;
   flag @2 :Text;
+}
+
+struct Declaration {
+  dialect @0 :Text;
+  type @1 :Text;
+  notNull @2 :Bool;
+  keyPosition @3 :UInt32;
+  notes @4 :List(Setting);
+}
+
+struct Extent {
+  characters @0 :UInt32;
+  utf16Units @1 :UInt32;
+  wholeDigits @2 :UInt32;
+  scale @3 :UInt32;
+  integerBits @4 :UInt32;
+  fractionDigits @5 :UInt32;
 }
 
 struct SourceColumn {
@@ -74,6 +117,12 @@ struct SourceColumn {
   fitsDouble @3 :Bool;
   reason @4 :Text;
   hints @5 :List(Text);
+  declared @6 :Declaration;
+  extent @7 :Extent;
+}
+
+struct SampleRow {
+  values @0 :List(Text);
 }
 
 struct SourceShape {
@@ -83,4 +132,5 @@ struct SourceShape {
   positional @3 :Bool;
   guesses @4 :List(Guess);
   warnings @5 :List(Text);
+  samples @6 :List(SampleRow);
 }

@@ -6,8 +6,8 @@ $Cxx.namespace("waybill::proto");
 
 enum Blame { bug @0; transient @1; system @2; usage @3; data @4; cancelled @5; }
 enum Algorithm { none @0; xxh3Of128Bits @1; }
-enum Engine { sqlite @0; postgresql @1; }
-enum Mode { create @0; append @1; }
+enum Mode { create @0; append @1; replace @2; window @3; merge @4; }
+enum OnDuplicate { refuse @0; first @1; last @2; }
 enum Verify { digest @0; count @1; }
 enum JobState { running @0; succeeded @1; failed @2; cancelled @3; }
 
@@ -57,10 +57,13 @@ struct SourceSpec {
   path @1 :Text;
   stream @2 :Bool;
   identity @3 :FileIdentity;
+  database @4 :TargetSpec;
+  table @5 :Text;
+  query @6 :Text;
 }
 
 struct TargetSpec {
-  engine @0 :Engine;
+  engine @0 :Input.Engine;
   name @1 :Text;
   path @2 :Text;
   settings @3 :List(Input.Setting);
@@ -70,6 +73,7 @@ struct TargetSpec {
 
 struct Secrets {
   settings @0 :List(Input.Setting);
+  sourceSettings @1 :List(Input.Setting);
 }
 
 struct TableOptions {
@@ -78,6 +82,19 @@ struct TableOptions {
   noCreate @2 :Bool;
   requireColumns @3 :Bool;
   ignoreExtraColumns @4 :Bool;
+  allowEmpty @5 :Bool;
+  maxShrink @6 :Float64;
+  window @7 :Text;
+  from @8 :Text;
+  to @9 :Text;
+  mergeOn @10 :List(Text);
+  onDuplicate @11 :OnDuplicate;
+  once @12 :Text;
+  stageSchema @13 :Text;
+  addColumns @14 :Bool;
+  widenColumns @15 :Bool;
+  primaryKey @16 :List(Text);
+  indexes @17 :List(Text);
 }
 
 struct LoadRequest {
@@ -87,7 +104,11 @@ struct LoadRequest {
   table @3 :TableOptions;
   verify @4 :Verify;
   limits @5 :List(Input.Setting);
+  fingerprint @6 :Text;
+  bookmark @7 :Text;
 }
+
+enum Measure { bytes @0; utf16Units @1; characters @2; }
 
 struct SizeRule {
   null @0 :UInt32;
@@ -95,6 +116,7 @@ struct SizeRule {
   unit @2 :UInt32;
   round @3 :UInt32;
   shift @4 :UInt32;
+  measure @5 :Measure;
 }
 
 struct Column {
@@ -105,14 +127,25 @@ struct Column {
   notNull @4 :Bool;
   provisional @5 :Bool;
   unseen @6 :Bool;
+  mergeKey @7 :Bool;
+}
+
+struct Window {
+  column @0 :UInt32;
+  from @1 :Text;
+  to @2 :Text;
 }
 
 struct Encoding {
-  engine @0 :Engine;
+  engine @0 :Input.Engine;
   algorithm @1 :Algorithm;
   source @2 :Text;
   columns @3 :List(Column);
+  window @4 :Window;
+  files @5 :List(Text);
 }
+
+enum Alteration { none @0; add @1; widen @2; }
 
 struct Route {
   sourceIndex @0 :UInt32;
@@ -121,6 +154,11 @@ struct Route {
   size @3 :SizeRule;
   stageType @4 :Text;
   cast @5 :Text;
+  alteration @6 :Alteration;
+}
+
+struct Key {
+  columns @0 :List(Text);
 }
 
 struct Plan {
@@ -138,6 +176,10 @@ struct Plan {
   statements @11 :List(Text);
   guesses @12 :List(Input.Guess);
   warnings @13 :List(Text);
+  mergeKey @14 :Key;
+  primaryKey @15 :Key;
+  indexes @16 :List(Key);
+  samples @17 :List(Input.SampleRow);
 }
 
 struct Receipt {
@@ -146,6 +188,7 @@ struct Receipt {
   sourceHash @2 :Hash;
   digest @3 :Digest;
   rejectedRows @4 :UInt64;
+  roundedValues @5 :UInt64;
 }
 
 struct Totals {
@@ -153,6 +196,7 @@ struct Totals {
   sourceHash @1 :Hash;
   digest @2 :Digest;
   rejectedRows @3 :UInt64;
+  roundedValues @4 :UInt64;
 }
 
 struct Publication {
@@ -160,6 +204,14 @@ struct Publication {
   created @1 :Bool;
   rowsInserted @2 :UInt64;
   warnings @3 :List(Text);
+  rowsUpdated @4 :UInt64;
+  rowsDeleted @5 :UInt64;
+  alreadyPublished @6 :Bool;
+}
+
+struct BookmarkMove {
+  from @0 :Text;
+  to @1 :Text;
 }
 
 struct SweptStage {
@@ -169,6 +221,11 @@ struct SweptStage {
   silentMs @3 :UInt64;
   live @4 :Bool;
   removed @5 :Bool;
+}
+
+struct Forgotten {
+  keys @0 :UInt64;
+  bookmarks @1 :UInt64;
 }
 
 struct Report {
@@ -197,4 +254,8 @@ struct Report {
   seconds @22 :Float64;
   warnings @23 :List(Text);
   error @24 :Failure;
+  rowsUpdated @25 :UInt64;
+  rowsDeleted @26 :UInt64;
+  roundedValues @27 :UInt64;
+  alreadyPublished @28 :Bool;
 }

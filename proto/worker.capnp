@@ -29,6 +29,12 @@ struct Assignment {
   secrets @4 :Load.Secrets;
   limits @5 :Load.Limits;
   plan @6 :Load.Plan;
+  recovered @7 :Bool;
+}
+
+struct Probed {
+  repeat @0 :Load.Publication;
+  bookmark @1 :Text;
 }
 
 struct MakePlan {
@@ -79,6 +85,7 @@ struct Audit {
 struct Publish {
   fence @0 :UInt64;
   totals @1 :Load.Totals;
+  bookmark @2 :Load.BookmarkMove;
 }
 
 struct Sweep {
@@ -103,6 +110,7 @@ struct ImporterTask {
     publish @7 :Publish;
     settle @8 :Load.Nothing;
     sweep @9 :Sweep;
+    forget @10 :Load.Nothing;
   }
 }
 
@@ -114,7 +122,7 @@ struct WorkerReply {
   union {
     failure @0 :Load.Failure;
     beat @1 :Load.Nothing;
-    done @2 :Load.Nothing;
+    probed @2 :Probed;
     sealedChunk @3 :SealedChunk;
     outgrown @4 :Outgrown;
     plan @5 :Load.Plan;
@@ -124,5 +132,6 @@ struct WorkerReply {
     digest @9 :Load.Digest;
     publication @10 :Load.Publication;
     swept @11 :Swept;
+    forgotten @12 :Load.Forgotten;
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,8 @@ struct Setting {
   std::string value;
   WAYBILL_FIELDS(name, value);
 };
+
+enum class Engine : uint8_t { sqlite, postgresql, bcp, mssql };
 
 // What the user said about the input. Empty or zero leaves the choice to Waybill.
 struct InputOptions {
@@ -31,8 +34,28 @@ struct InputOptions {
   std::vector<Setting> column_null_words;
   DecimalMark decimal_mark = DecimalMark::undecided;
   DateOrder date_order = DateOrder::undecided;
+  std::string escape;
+  std::string quote;  // One character, or "none".
+  uint64_t skip_last = 0;
+  std::vector<std::string> rounded;  // Columns, or "all".
+  std::string timezone;
+  Dst dst = Dst::refuse;
+  std::vector<Setting> date_formats;
+  std::string format;       // As --format names it.
+  std::string format_file;  // The content of a bcp format file.
+  std::vector<std::string> columns;
+  std::vector<std::string> excluded;
+  std::vector<Setting> renames;
+  std::string filename_column;
+  uint64_t max_rejects = 0;
+  std::string rejects;      // An absolute path.
+  std::string incremental;  // A column.
+  std::string lookback;
   WAYBILL_FIELDS(delimiter, null_words, types, all_text, keep_names, encoding, first_line,
-                 no_header, names, keep_empty_rows, column_null_words, decimal_mark, date_order);
+                 no_header, names, keep_empty_rows, column_null_words, decimal_mark, date_order,
+                 escape, quote, skip_last, rounded, timezone, dst, date_formats, format,
+                 format_file, columns, excluded, renames, filename_column, max_rejects, rejects,
+                 incremental, lookback);
 };
 
 // A choice that Waybill made about the input, and the flag that overrides it.
@@ -41,6 +64,30 @@ struct Guess {
   std::string choice;
   std::string flag;
   WAYBILL_FIELDS(subject, choice, flag);
+};
+
+// What a source's own catalog says of a column.
+struct Declaration {
+  // "postgresql", "sqlite", "mssql" (bcp files too) or "parquet". A target of the same dialect
+  // keeps the type as it is; any other goes by the column's rule.
+  std::string dialect;
+  std::string type;
+  bool not_null = false;
+  uint32_t key_position = 0;   // In the primary key, from 1.
+  std::vector<Setting> notes;  // Whatever else a target of that dialect should keep.
+  WAYBILL_FIELDS(dialect, type, not_null, key_position, notes);
+};
+
+// The most that any value seen in a column needs.
+struct Extent {
+  uint32_t characters = 0;
+  uint32_t utf16_units = 0;
+  // These are measured for --widen-columns alone, over the values that read as numbers or times.
+  uint32_t whole_digits = 0;
+  uint32_t scale = 0;
+  uint32_t integer_bits = 0;  // 16, 32 or 64; 128 if no bigint would do.
+  uint32_t fraction_digits = 0;
+  WAYBILL_FIELDS(characters, utf16_units, whole_digits, scale, integer_bits, fraction_digits);
 };
 
 struct SourceColumn {
@@ -52,7 +99,15 @@ struct SourceColumn {
   std::string reason;  // Why that type, for `waybill plan`.
   // Warnings that matter only if the inferred type is used.
   std::vector<std::string> hints;
-  WAYBILL_FIELDS(header, rule, has_values, fits_double, reason, hints);
+  std::optional<Declaration> declared;  // Then the rule is declared too, and not inferred.
+  Extent extent;
+  WAYBILL_FIELDS(header, rule, has_values, fits_double, reason, hints, declared, extent);
+};
+
+// A row as `waybill plan` shows it.
+struct SampleRow {
+  std::vector<std::string> values;  // Fit to print.
+  WAYBILL_FIELDS(values);
 };
 
 // What reading the start of a source, or all of it, has shown.
@@ -64,7 +119,8 @@ struct SourceShape {
   bool positional = false;
   std::vector<Guess> guesses;
   std::vector<std::string> warnings;
-  WAYBILL_FIELDS(columns, rows_seen, whole, positional, guesses, warnings);
+  std::vector<SampleRow> samples;
+  WAYBILL_FIELDS(columns, rows_seen, whole, positional, guesses, warnings, samples);
 };
 
 }  // namespace waybill

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,7 +20,8 @@ struct SizeRule {
   uint32_t unit = 0;
   uint32_t round = 0;
   uint32_t shift = 0;
-  WAYBILL_FIELDS(null, fixed, unit, round, shift);
+  Measure measure = Measure::bytes;
+  WAYBILL_FIELDS(null, fixed, unit, round, shift, measure);
 
   uint64_t of(uint64_t length) const { return fixed + (unit * ((length + round) >> shift)); }
 };
@@ -35,7 +37,18 @@ struct Column {
   bool provisional = false;
   // The sample held no value, so any value at all asks for another look.
   bool unseen = false;
-  WAYBILL_FIELDS(name, type, rule, storage, not_null, provisional, unseen);
+  bool merge_key = false;  // One of --on, so that it is `not_null` whatever the table says.
+  WAYBILL_FIELDS(name, type, rule, storage, not_null, provisional, unseen, merge_key);
+};
+
+// The half-open interval that `window` replaces.
+struct Window {
+  uint32_t column = 0;  // Among the encoding's.
+  // `YYYY-MM-DD HH:MM:SS`, with a fraction where there is one. In UTC for a zoned column, and as
+  // written for any other.
+  std::string from;
+  std::string to;
+  WAYBILL_FIELDS(column, from, to);
 };
 
 // The part of a plan that travels with every frame.
@@ -44,8 +57,13 @@ struct Encoding {
   Algorithm algorithm = Algorithm::none;
   std::string source;  // For messages.
   std::vector<Column> columns;
-  WAYBILL_FIELDS(engine, algorithm, source, columns);
+  std::optional<Window> window;
+  std::vector<std::string> files;  // For messages, by Row::file, if the source is several.
+  WAYBILL_FIELDS(engine, algorithm, source, columns, window, files);
 };
+
+// What publication does to a column of an existing table first.
+enum class Alteration : uint8_t { none, add, widen };
 
 // The way of one column from the source to the stage and on to the table.
 struct Route {
@@ -55,7 +73,14 @@ struct Route {
   SizeRule size;
   std::string stage_type;
   std::string cast;  // The type that publication converts a text stage column to, if any.
-  WAYBILL_FIELDS(source_index, header, reason, size, stage_type, cast);
+  Alteration alteration = Alteration::none;  // To the column's `type`.
+  WAYBILL_FIELDS(source_index, header, reason, size, stage_type, cast, alteration);
+};
+
+// The columns of a key or an index, in order.
+struct Key {
+  std::vector<std::string> columns;
+  WAYBILL_FIELDS(columns);
 };
 
 // Everything decided about a load before its first frame. It is journalled, and a recovered job
@@ -76,8 +101,13 @@ struct Plan {
   std::vector<std::string> statements;  // What will run, for `waybill plan`.
   std::vector<Guess> guesses;
   std::vector<std::string> warnings;
+  Key merge_key;
+  Key primary_key;  // This and the indexes are for a table that the load creates.
+  std::vector<Key> indexes;
+  std::vector<SampleRow> samples;  // In the source's order of columns.
   WAYBILL_FIELDS(generation, schema, table, display, creates, definition, encoding, routes,
-                 row_bytes, max_writers, notes, statements, guesses, warnings);
+                 row_bytes, max_writers, notes, statements, guesses, warnings, merge_key,
+                 primary_key, indexes, samples);
 };
 
 }  // namespace waybill

@@ -16,7 +16,8 @@ struct Receipt {
   Hash source_hash;  // Of the frame.
   Digest digest;
   uint64_t rejected_rows = 0;
-  WAYBILL_FIELDS(ordinal, source_rows, source_hash, digest, rejected_rows);
+  uint64_t rounded_values = 0;
+  WAYBILL_FIELDS(ordinal, source_rows, source_hash, digest, rejected_rows, rounded_values);
 
   bool operator==(const Receipt&) const = default;
 };
@@ -27,13 +28,15 @@ struct Totals {
   Hash source_hash;
   Digest digest;
   uint64_t rejected_rows = 0;
-  WAYBILL_FIELDS(chunks, source_hash, digest, rejected_rows);
+  uint64_t rounded_values = 0;
+  WAYBILL_FIELDS(chunks, source_hash, digest, rejected_rows, rounded_values);
 
   Totals& operator+=(const Receipt& receipt) {
     ++chunks;
     source_hash += receipt.source_hash;
     digest += receipt.digest;
     rejected_rows += receipt.rejected_rows;
+    rounded_values += receipt.rounded_values;
     return *this;
   }
   bool operator==(const Totals&) const = default;
@@ -51,7 +54,19 @@ struct Publication {
   bool created = false;
   uint64_t rows_inserted = 0;  // By the target's count.
   std::vector<std::string> warnings;
-  WAYBILL_FIELDS(totals, created, rows_inserted, warnings);
+  uint64_t rows_updated = 0;
+  uint64_t rows_deleted = 0;
+  bool already_published = false;  // Under the same --once key; this load has changed nothing.
+  WAYBILL_FIELDS(totals, created, rows_inserted, warnings, rows_updated, rows_deleted,
+                 already_published);
+};
+
+// How far a source has been loaded into a table, as text that only the source understands. It moves
+// in the publishing transaction, which fails as `superseded` unless it stands at `from`.
+struct BookmarkMove {
+  std::string from;  // Empty if there was none.
+  std::string to;
+  WAYBILL_FIELDS(from, to);
 };
 
 // A stage that a sweep came across.
@@ -63,6 +78,13 @@ struct SweptStage {
   bool live = false;     // An importer holds it.
   bool removed = false;  // Or would be, in a dry run.
   WAYBILL_FIELDS(name, job, table, silent_ms, live, removed);
+};
+
+// How many records `forget` cleared.
+struct Forgotten {
+  uint64_t keys = 0;
+  uint64_t bookmarks = 0;
+  WAYBILL_FIELDS(keys, bookmarks);
 };
 
 }  // namespace waybill

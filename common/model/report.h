@@ -40,10 +40,14 @@ struct Report {
   double seconds = 0;
   std::vector<std::string> warnings;
   std::optional<Failure> error;  // While running, set only if the job is parked.
+  uint64_t rows_updated = 0;
+  uint64_t rows_deleted = 0;
+  uint64_t rounded_values = 0;
+  bool already_published = false;
   WAYBILL_FIELDS(job, state, phase, waiting_on, source, target, table, mode, user, rows,
                  rejected_rows, skipped_lines, chunks, chunks_reused, rows_inserted, bytes_read,
                  bytes_total, slots_used, slots, created, digest, started_ms, seconds, warnings,
-                 error);
+                 error, rows_updated, rows_deleted, rounded_values, already_published);
 };
 
 }  // namespace waybill

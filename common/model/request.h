@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,17 +22,6 @@ struct FileIdentity {
   bool operator==(const FileIdentity&) const = default;
 };
 
-struct SourceSpec {
-  std::string name;  // As the user typed it, or "standard input".
-  std::string path;  // Absolute. Empty for a stream.
-  // Standard input, a FIFO or the like, which exists only as the descriptor that the client sent.
-  bool stream = false;
-  FileIdentity identity;
-  WAYBILL_FIELDS(name, path, stream, identity);
-};
-
-enum class Engine : uint8_t { sqlite, postgresql };
-
 // Where to load, resolved so that it means the same in any process. It holds no secret.
 struct TargetSpec {
   Engine engine = Engine::sqlite;
@@ -42,13 +33,32 @@ struct TargetSpec {
   WAYBILL_FIELDS(engine, name, path, settings, connection, umask);
 };
 
-// Travels over sockets only: never to the journal, a log or a message.
-struct Secrets {
-  std::vector<Setting> settings;  // PostgreSQL: `password` and `sslpassword`.
-  WAYBILL_FIELDS(settings);
+struct SourceSpec {
+  std::string name;  // As the user typed it, or "standard input".
+  std::string path;  // Absolute. Empty for a stream.
+  // Standard input, a FIFO or the like, which exists only as the descriptor that the client sent.
+  bool stream = false;
+  FileIdentity identity;
+  std::optional<TargetSpec> database;  // Then there is no path, and one of the next two.
+  std::string table;
+  std::string query;
+  WAYBILL_FIELDS(name, path, stream, identity, database, table, query);
 };
 
-enum class Mode : uint8_t { create, append };
+// Travels over sockets only: never to the journal, a log or a message.
+struct Secrets {
+  std::vector<Setting> settings;         // PostgreSQL: `password` and `sslpassword`.
+  std::vector<Setting> source_settings;  // The same, for a database that is the source.
+  WAYBILL_FIELDS(settings, source_settings);
+};
+
+enum class Mode : uint8_t { create, append, replace, window, merge };
+constexpr std::string_view name_of(Mode mode) {
+  constexpr std::array kNames{"create", "append", "replace", "window", "merge"};
+  return kNames.at(static_cast<size_t>(mode));
+}
+
+enum class OnDuplicate : uint8_t { refuse, first, last };
 enum class Verify : uint8_t { digest, count };
 
 struct TableOptions {
@@ -57,7 +67,22 @@ struct TableOptions {
   bool no_create = false;
   bool require_columns = false;
   bool ignore_extra_columns = false;
-  WAYBILL_FIELDS(name, mode, no_create, require_columns, ignore_extra_columns);
+  bool allow_empty = false;
+  double max_shrink = 100;  // Percent.
+  std::string window;       // A column.
+  std::string from;         // As typed.
+  std::string to;
+  std::vector<std::string> merge_on;
+  OnDuplicate on_duplicate = OnDuplicate::refuse;
+  std::string once;
+  std::string stage_schema;
+  bool add_columns = false;
+  bool widen_columns = false;
+  std::vector<std::string> primary_key;
+  std::vector<std::string> indexes;  // Each is column names between commas.
+  WAYBILL_FIELDS(name, mode, no_create, require_columns, ignore_extra_columns, allow_empty,
+                 max_shrink, window, from, to, merge_on, on_duplicate, once, stage_schema,
+                 add_columns, widen_columns, primary_key, indexes);
 };
 
 struct LoadRequest {
@@ -67,7 +92,11 @@ struct LoadRequest {
   TableOptions table;
   Verify verify = Verify::digest;
   std::vector<Setting> limits;  // By config key, as typed. They override the daemon's.
-  WAYBILL_FIELDS(sources, input, target, table, verify, limits);
+  std::string
+      fingerprint;  // With --once: of the source's content, or empty if that cannot be known.
+  std::string
+      bookmark;  // The name under which the target keeps how far this source has been loaded.
+  WAYBILL_FIELDS(sources, input, target, table, verify, limits, fingerprint, bookmark);
 };
 
 }  // namespace waybill

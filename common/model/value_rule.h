@@ -19,6 +19,8 @@ enum class Kind : uint8_t {
   timestamp,
   timestamp_tz,
   uuid,
+  bytes,  // Spelled \x or 0x, then two hexadecimal digits for each.
+  json,
 };
 
 // The values that a column holds, in no target's terms.
@@ -28,19 +30,27 @@ struct ValueType {
   uint32_t precision = 0;        // decimal: digits in all; 0 leaves precision and scale open.
   int32_t scale = 0;             // decimal: digits after the mark.
   uint32_t fraction_digits = 6;  // time and timestamps: digits of a second, at most 9.
-  uint32_t length = 0;           // text: characters; 0 is no limit.
+  uint32_t length = 0;           // text: characters; bytes: bytes; 0 is no limit.
   WAYBILL_FIELDS(kind, bits, precision, scale, fraction_digits, length);
 };
 
+// What the length of a value's text is counted in.
+enum class Measure : uint8_t { bytes, utf16_units, characters };
+
 enum class DecimalMark : uint8_t { undecided, point, comma };
 enum class DateOrder : uint8_t { undecided, dmy, mdy };
+// Which instant a local time means that its zone skips or repeats.
+enum class Dst : uint8_t { refuse, earlier, later };
 
 // How a source spells a column's values. A value that needs an undecided choice does not fit.
 struct Spelling {
   DecimalMark decimal_mark = DecimalMark::undecided;
   bool grouped_digits = false;
   DateOrder date_order = DateOrder::undecided;
-  WAYBILL_FIELDS(decimal_mark, grouped_digits, date_order);
+  std::string date_format;  // The PATTERN of --date-format.
+  std::string timezone;     // Of timestamps without an offset. Empty is UTC.
+  Dst dst = Dst::refuse;
+  WAYBILL_FIELDS(decimal_mark, grouped_digits, date_order, date_format, timezone, dst);
 };
 
 // All that is needed to read a column's values.
@@ -50,7 +60,8 @@ struct ValueRule {
   // Nobody declared the type, so a value fits only if inference would have chosen the type for it
   // too: 00501 is then no integer, and `yes` no boolean.
   bool inferred = false;
-  WAYBILL_FIELDS(type, spelling, inferred);
+  bool round = false;  // A value with more digits than the type keeps is rounded, not refused.
+  WAYBILL_FIELDS(type, spelling, inferred, round);
 };
 
 }  // namespace waybill

@@ -150,16 +150,24 @@ struct Cleaned {
   WAYBILL_FIELDS(stages);
 };
 
+// -> Forgotten
+struct AskForget {
+  TargetSpec target;
+  Secrets secrets;
+  TableOptions table;  // Its name and, unless all are meant, its --once key.
+  WAYBILL_FIELDS(target, secrets, table);
+};
+
 struct ClientMessage {
   std::variant<Submit, Confirm, Acknowledge, Farewell, AskPlan, AskJobs, AskStatus, AskReceipts,
-               Steer, Shutdown, Clean>
+               Steer, Shutdown, Clean, AskForget>
       body;
   WAYBILL_FIELDS(body);
 };
 
 struct DaemonMessage {
   std::variant<Failure, Report, AskConfirmation, Accepted, Planned, JobList, Overview, ReceiptList,
-               Cleaned>
+               Cleaned, Forgotten>
       body;
   WAYBILL_FIELDS(body);
 };

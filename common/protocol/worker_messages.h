@@ -46,12 +46,20 @@ struct Assignment {
   Secrets secrets;
   Limits limits;
   std::optional<Plan> plan;  // There from OpenStage on.
-  WAYBILL_FIELDS(journal, job, batch, request, secrets, limits, plan);
+  bool recovered =
+      false;  // The job has been taken up again, so a later load may have superseded it.
+  WAYBILL_FIELDS(journal, job, batch, request, secrets, limits, plan, recovered);
 };
 
-// Connects, and refuses what can be refused before the source is read. Changes nothing. -> Done
+// Connects, and refuses what can be refused before the source is read. Changes nothing. -> Probed
 struct Probe {
   WAYBILL_NO_FIELDS;
+};
+
+struct Probed {
+  std::optional<Publication> repeat;  // The --once key has been used. Nothing else is then checked.
+  std::string bookmark;               // Where the request's bookmark stands, if anywhere.
+  WAYBILL_FIELDS(repeat, bookmark);
 };
 
 // Changes nothing. -> Plan
@@ -124,7 +132,8 @@ struct Audit {
 struct Publish {
   uint64_t fence = 0;
   Totals totals;
-  WAYBILL_FIELDS(fence, totals);
+  BookmarkMove bookmark;  // If the request names one.
+  WAYBILL_FIELDS(fence, totals, bookmark);
 };
 
 // Ends the batch for good: waits out or ends its old transactions, and removes what is left of its
@@ -147,17 +156,19 @@ struct Swept {
   WAYBILL_FIELDS(stages);
 };
 
+// Clears the request's --once key in its table or, with no key, all of the table's keys and
+// bookmarks. Needs no plan. -> Forgotten
+struct Forget {
+  WAYBILL_NO_FIELDS;
+};
+
 using ImporterStep =
-    std::variant<Probe, MakePlan, OpenStage, Import, Survey, Audit, Publish, Settle, Sweep>;
+    std::variant<Probe, MakePlan, OpenStage, Import, Survey, Audit, Publish, Settle, Sweep, Forget>;
 
 struct ImporterTask {
   std::optional<Assignment> assignment;  // Sent with the first task, and when the plan changes.
   ImporterStep body;
   WAYBILL_FIELDS(assignment, body);
-};
-
-struct Done {
-  WAYBILL_NO_FIELDS;
 };
 
 // No reply, but a sign of life during a task: sent every kBeatMs unless the worker is stuck.
@@ -173,8 +184,8 @@ struct Outgrown {
 };
 
 struct WorkerReply {
-  std::variant<Failure, Beat, Done, SealedChunk, Outgrown, Plan, StageState, Imported, Ranges,
-               Digest, Publication, Swept>
+  std::variant<Failure, Beat, Probed, SealedChunk, Outgrown, Plan, StageState, Imported, Ranges,
+               Digest, Publication, Swept, Forgotten>
       body;
   WAYBILL_FIELDS(body);
 };

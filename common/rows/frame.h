@@ -17,7 +17,8 @@ namespace waybill {
 
 struct FramedRow {
   uint64_t line;
-  uint64_t size;
+  uint32_t size;
+  uint32_t file;
 };
 
 inline size_t framed_bytes(size_t columns, size_t text_bytes) {
@@ -36,8 +37,8 @@ class FrameReader {
     std::memcpy(&head, at_, sizeof head);
     const char* cells = at_ + sizeof head;
     at_ += framed_bytes(columns_, head.size);
-    return {cells + (columns_ * sizeof(Cell)), reinterpret_cast<const Cell*>(cells),
-            static_cast<uint32_t>(head.size), head.line};
+    return {cells + (columns_ * sizeof(Cell)), reinterpret_cast<const Cell*>(cells), head.size,
+            head.line, head.file};
   }
 
  private:

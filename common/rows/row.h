@@ -21,6 +21,7 @@ struct Row {
   const Cell* cells = nullptr;
   uint32_t size = 0;  // Of the text, which holds every value and may hold other bytes between them.
   uint64_t line = 0;  // Where the row starts in its source, from 1.
+  uint32_t file = 0;  // Which of the load's sources that is.
 
   std::string_view value(Cell cell) const { return {text + cell.offset, cell.size}; }
 };

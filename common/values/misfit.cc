@@ -19,6 +19,8 @@ std::string explain_spelling(const ValueRule& rule) {
     case Kind::timestamp: return "is not a timestamp such as 2026-12-25 09:30:00";
     case Kind::timestamp_tz: return "is not a timestamp such as 2026-12-25T09:30:00Z";
     case Kind::uuid: return "is not a UUID";
+    case Kind::bytes: return "is not bytes such as \\x00ff or 0x00ff";
+    case Kind::json:
     case Kind::text: break;
   }
   return "is not text that the column can hold";
@@ -61,7 +63,8 @@ std::string explain(Misfit misfit, const ValueRule& rule) {
     case Misfit::range: return explain_range(rule.type);
     case Misfit::too_precise: return explain_precision(rule.type);
     case Misfit::too_long:
-      return fmt::format("is longer than the column's {} characters", rule.type.length);
+      return fmt::format("is longer than the column's {} {}", rule.type.length,
+                         rule.type.kind == Kind::bytes ? "bytes" : "characters");
     case Misfit::zone: return "has a time zone, which the column would drop";
     case Misfit::ambiguous_mark:
       return "leaves the decimal mark in doubt (settle it with --decimal point or --decimal comma)";

@@ -1,6 +1,7 @@
 #include "common/values/strings.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "common/text/ascii.h"
 #include "common/text/utf8.h"
@@ -28,8 +29,46 @@ constexpr bool follows_dash(size_t byte) {
 
 Misfit check_text(std::string_view text, const ValueRule& rule) {
   if (rule.type.length == 0 || text.size() <= rule.type.length) return Misfit::none;
-  const auto continuations = static_cast<size_t>(std::ranges::count_if(text, continues_character));
-  return text.size() - continuations <= rule.type.length ? Misfit::none : Misfit::too_long;
+  return count_characters(text) <= rule.type.length ? Misfit::none : Misfit::too_long;
+}
+
+size_t count_characters(std::string_view text) {
+  return text.size() - static_cast<size_t>(std::ranges::count_if(text, continues_character));
+}
+
+size_t count_utf16_units(std::string_view text) {
+  uint64_t high_bits = 0;
+  size_t at = 0;
+  for (uint64_t word = 0; at + sizeof word <= text.size(); at += sizeof word) {
+    std::memcpy(&word, text.data() + at, sizeof word);
+    high_bits |= word;
+  }
+  for (; at < text.size(); ++at) high_bits |= static_cast<uint8_t>(text[at]);
+  if ((high_bits & 0x8080808080808080U) == 0) return text.size();
+  const auto starts_pair = [](char byte) { return static_cast<uint8_t>(byte) >= 0xF0; };
+  return count_characters(text) + static_cast<size_t>(std::ranges::count_if(text, starts_pair));
+}
+
+Misfit read_bytes(std::string_view text, const ValueRule& rule, char* out) {
+  if (!(text.starts_with("\\x") || text.starts_with("0x")) || text.size() % 2 != 0) {
+    return Misfit::spelling;
+  }
+  for (size_t at = 2; at < text.size(); at += 2) {
+    const unsigned high = kHexValues[static_cast<uint8_t>(text[at])];
+    const unsigned low = kHexValues[static_cast<uint8_t>(text[at + 1])];
+    if ((high | low) == kNotHex) return Misfit::spelling;
+    *out++ = static_cast<char>((high << 4U) | low);
+  }
+  const bool fits = rule.type.length == 0 || (text.size() / 2) - 1 <= rule.type.length;
+  return fits ? Misfit::none : Misfit::too_long;
+}
+
+void append_bytes(std::string_view bytes, std::string& out) {
+  out += "\\x";
+  for (const char byte : bytes) {
+    out += kHexDigits[static_cast<uint8_t>(byte) / 16];
+    out += kHexDigits[static_cast<uint8_t>(byte) % 16];
+  }
 }
 
 Misfit read_uuid(std::string_view text, const ValueRule& rule, Uuid& value) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "common/model/value_rule.h"
@@ -12,6 +13,21 @@ namespace waybill {
 
 // Checks the length, in characters, of valid UTF-8.
 Misfit check_text(std::string_view text, const ValueRule& rule);
+
+// Of valid UTF-8.
+size_t count_characters(std::string_view text);
+size_t count_utf16_units(std::string_view text);
+
+inline size_t length_in(Measure measure, std::string_view text) {
+  if (measure == Measure::bytes) return text.size();
+  return measure == Measure::characters ? count_characters(text) : count_utf16_units(text);
+}
+
+// Stores the (text.size() - 2) / 2 bytes that the text spells, and checks their length.
+Misfit read_bytes(std::string_view text, const ValueRule& rule, char* out);
+
+// Appends \x and two digits for each byte.
+void append_bytes(std::string_view bytes, std::string& out);
 
 using Uuid = std::array<uint8_t, 16>;
 inline constexpr size_t kUuidBytes = 36;

@@ -204,6 +204,13 @@ void Session::on(const Clean& request) {
   });
 }
 
+void Session::on(const AskForget& request) {
+  const JobPtr job =
+      make_job(Purpose::forget, user_, {.target = request.target, .table = request.table},
+               request.secrets, {}, desk_.config);
+  run_errand(job, [](const Job& done) -> DaemonMessage { return {done.finish.forgotten}; });
+}
+
 bool Session::may_see(const Job& job) const {
   return is_admin(user_) || job.record.report.user == user_;
 }

@@ -46,6 +46,7 @@ class Session : public std::enable_shared_from_this<Session> {
   void on(const Steer& request);
   void on(const Shutdown& request);
   void on(const Clean& request);
+  void on(const AskForget& request);
 
   void send(const DaemonMessage& message);
   void run_errand(const JobPtr& job, std::function<DaemonMessage(const Job&)> answer);

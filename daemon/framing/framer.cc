@@ -8,6 +8,7 @@
 #include "common/error/error.h"
 #include "common/rows/frame.h"
 #include "common/text/printable.h"
+#include "common/values/strings.h"
 
 namespace waybill {
 
@@ -37,6 +38,7 @@ Framer::Framer(RowSource& source, const Plan& plan, const Limits& limits, uint64
     }
     const bool text = plan.encoding.columns[i].rule.type.kind == Kind::text;
     lanes_.push_back({route.source_index, text ? 0 : Cell::kNull, route.size});
+    if (route.size.measure != Measure::bytes) counted_lanes_.push_back(i);
   }
 }
 
@@ -56,6 +58,12 @@ bool Framer::size_next_row() {
     if (cell.size == 0) cell.size = lane.empty_is;
     reservation += cell.null() ? lane.size.null : lane.size.of(cell.size);
     *to++ = cell.null() ? Cell{} : cell;
+  }
+  for (const size_t lane : counted_lanes_) {
+    const Cell cell = cells_[lane];
+    if (cell.null()) continue;
+    const SizeRule& size = lanes_[lane].size;
+    reservation += size.of(length_in(size.measure, row_->value(cell))) - size.of(cell.size);
   }
   row_reservation_ = reservation;
   row_framed_ = framed_bytes(lanes_.size(), row_->size);
@@ -97,7 +105,7 @@ Frame Framer::next(std::optional<uint64_t> rows) {
       return frame;
     }
     char* const at = start + frame.bytes;
-    const FramedRow head{row_->line, row_->size};
+    const FramedRow head{row_->line, row_->size, row_->file};
     std::memset(at + row_framed_ - 8, 0, 8);  // The padding; the rest is written over.
     std::memcpy(at, &head, sizeof head);
     std::memcpy(at + sizeof head, cells_.data(), cell_bytes);

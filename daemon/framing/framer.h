@@ -58,6 +58,7 @@ class Framer {
   RowSource& source_;
   std::string source_name_;
   std::vector<Lane> lanes_;
+  std::vector<size_t> counted_lanes_;  // Those whose length is not in bytes.
   uint64_t row_bytes_;
   Limits limits_;
   uint64_t room_ = 0;  // For rows in shared memory, beside the envelope.

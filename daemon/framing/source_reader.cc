@@ -28,7 +28,7 @@ void SourceReader::open() {
 SourceShape SourceReader::sample(bool whole) {
   open();
   const SourceHeading& heading = source_->heading();
-  Inference inference(heading, request_.input);
+  Inference inference(heading, request_.input, request_.table.widen_columns);
   SourceShape shape{.positional = heading.positional, .guesses = heading.guesses};
   const bool stream = request_.sources.at(0).stream;
   const size_t most = stream ? kStreamSampleBytes : kFileSampleBytes;

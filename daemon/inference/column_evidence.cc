@@ -15,7 +15,7 @@ constexpr auto kUsualNullWords = std::to_array<std::string_view>(
     {"NA", "N/A", "#N/A", "n.a.", "<NA>", "NULL", "(null)", "\\N", "NaN", "NaT", "None", "nil",
      "missing", "unknown", "-", "--", "?", ".", " "});
 
-constexpr ValueRule kInferred{.inferred = true};
+const ValueRule kInferred{.inferred = true};
 
 }  // namespace
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "daemon/inference/column_evidence.h"
+#include "daemon/inference/extent_gauge.h"
 #include "daemon/inference/verdict.h"
 
 namespace waybill {
@@ -16,29 +17,51 @@ struct Inference::State {
   InputOptions options;
   std::vector<ColumnEvidence> evidence;
   std::vector<size_t> unsettled;  // The columns that are still worth looking at.
+  std::vector<ExtentGauge> gauges;
+  bool gauge_digits = false;
+
+  bool declared(size_t column) const {
+    return !heading.catalog.empty() && heading.catalog[column].declared;
+  }
 
   std::vector<Verdict> judge(bool whole) const {
     const MarkChoice choice = choose_mark(evidence, options.decimal_mark, heading.comma_separated);
     std::vector<Verdict> verdicts;
     verdicts.reserve(evidence.size());
     for (size_t i = 0; i < evidence.size(); ++i) {
-      verdicts.push_back(judge_column(heading.headers[i], evidence[i], choice, whole));
+      verdicts.push_back(declared(i)
+                             ? Verdict{heading.catalog[i]}
+                             : judge_column(heading.headers[i], evidence[i], choice, whole));
+      SourceColumn& column = verdicts.back().column;
+      column.header = heading.headers[i];
+      column.extent = gauges[i].extent(column.rule.spelling.decimal_mark);
     }
     return verdicts;
   }
 };
 
-Inference::Inference(const SourceHeading& heading, const InputOptions& options)
-    : state_(std::make_unique<State>(State{.heading = heading, .options = options})) {
+Inference::Inference(const SourceHeading& heading, const InputOptions& options, bool gauge_digits)
+    : state_(std::make_unique<State>(
+          State{.heading = heading, .options = options, .gauge_digits = gauge_digits})) {
   state_->evidence.assign(heading.headers.size(), ColumnEvidence(options.date_order));
   state_->unsettled.resize(heading.headers.size());
   std::iota(state_->unsettled.begin(), state_->unsettled.end(), size_t{0});
+  std::erase_if(state_->unsettled, [&](size_t column) { return state_->declared(column); });
+  state_->gauges.resize(heading.headers.size());
 }
 
 Inference::~Inference() = default;
 
 // A column at a time, so that the branches for its type predict well.
 void Inference::observe(std::span<const Row> rows) {
+  for (const Row& row : rows) {
+    const Cell* cell = row.cells;
+    for (ExtentGauge& gauge : state_->gauges) {
+      if (!cell->null()) gauge.observe_length(row.value(*cell));
+      if (!cell->null() && state_->gauge_digits) gauge.observe_digits(row.value(*cell));
+      ++cell;
+    }
+  }
   for (const size_t column : state_->unsettled) {
     ColumnEvidence& evidence = state_->evidence[column];
     for (const Row& row : rows) {
@@ -57,6 +80,7 @@ std::vector<SourceColumn> Inference::columns(bool whole) const {
     SourceColumn& column = columns.emplace_back(std::move(verdict.column));
     if (!state_->options.all_text) continue;
     column.rule.type = {};
+    column.declared.reset();
     column.has_values = true;  // No later value can ask for another type.
     column.reason = "--all-text";
     column.hints.clear();

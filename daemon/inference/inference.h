@@ -10,10 +10,12 @@
 namespace waybill {
 
 // Finds, for each column, the narrowest type and the spelling that hold every value it is shown.
-// Each value seen then reads under its column's rule without a misfit.
+// Each value seen then reads under its column's rule without a misfit. A column that the source
+// declares keeps its rule.
 class Inference {
  public:
-  Inference(const SourceHeading& heading, const InputOptions& options);
+  // `gauge_digits` asks for all of each column's Extent, and not its lengths alone.
+  Inference(const SourceHeading& heading, const InputOptions& options, bool gauge_digits = false);
   ~Inference();
 
   void observe(std::span<const Row> rows);

@@ -64,6 +64,8 @@ std::string describe(const ValueRule& rule) {
     case Kind::timestamp: return "a timestamp without a zone" + order;
     case Kind::timestamp_tz: return "a timestamp with a zone" + order;
     case Kind::uuid: return "a UUID";
+    case Kind::bytes: return "bytes";
+    case Kind::json: return "JSON";
     case Kind::text: break;
   }
   return "text";

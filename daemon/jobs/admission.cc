@@ -63,7 +63,8 @@ std::shared_ptr<Job> make_job(Purpose purpose, uid_t user, LoadRequest request, 
   if (purpose == Purpose::clean && !is_admin(user)) {
     forbid("only this daemon's owner may clean a target through it.");
   }
-  if (purpose != Purpose::clean && (request.sources.size() != 1 || !source)) {
+  if ((purpose == Purpose::load || purpose == Purpose::plan) &&
+      (request.sources.size() != 1 || !source)) {
     throw Error(codes::protocol_error, "a load needs one source, and its open descriptor.");
   }
   auto job = std::make_shared<Job>();
@@ -82,7 +83,7 @@ std::shared_ptr<Job> make_job(Purpose purpose, uid_t user, LoadRequest request, 
   report.started_ms = wall_clock_ms();
   report.target = record.request.target.name;
   report.table = record.request.table.name;
-  report.mode = record.request.table.mode == Mode::create ? "create" : "append";
+  report.mode = name_of(record.request.table.mode);
   for (const SourceSpec& spec : record.request.sources) {
     report.source = spec.name;
     report.bytes_total = spec.stream ? 0 : spec.identity.size;

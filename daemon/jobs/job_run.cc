@@ -16,7 +16,7 @@ constexpr uint64_t kEnvelopeSlack = 64;
 
 std::string label(const ImporterStep& step) {
   constexpr std::array kNames{"probe", "plan",    "open",   "import", "survey",
-                              "audit", "publish", "settle", "sweep"};
+                              "audit", "publish", "settle", "sweep",  "forget"};
   static_assert(kNames.size() == std::variant_size_v<ImporterStep>);
   const auto* import = std::get_if<Import>(&step);
   return import != nullptr ? fmt::format("import chunk {}", import->chunk.receipt.ordinal)

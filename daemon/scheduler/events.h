@@ -15,7 +15,7 @@ namespace waybill {
 using Millis = int64_t;  // On a steady clock.
 using JobNumber = uint64_t;
 
-enum class Purpose : uint8_t { load, plan, clean };
+enum class Purpose : uint8_t { load, plan, clean, forget };
 
 // What a job starts from.
 struct JobTerms {
@@ -98,6 +98,7 @@ struct Finish {
   std::optional<Failure> untidy;   // Why its stage may be left.
   std::optional<Plan> plan;        // For Purpose::plan.
   std::optional<Swept> swept;      // For Purpose::clean.
+  Forgotten forgotten;             // For Purpose::forget.
   JobProgress progress;
 };
 

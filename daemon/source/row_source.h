@@ -16,6 +16,11 @@ struct SourceHeading {
   bool positional = false;  // The headers are made up, since the source has none.
   bool comma_separated = false;
   std::vector<Guess> guesses;
+  // Empty, or one for each header if the source has a catalog. A column that is `declared` is not
+  // inferred. Its values are still text, in a spelling that loses nothing: true and false; numbers
+  // with a point, or NaN, Infinity and -Infinity; ISO 8601, with an offset if zoned; \x and
+  // hexadecimal digits.
+  std::vector<SourceColumn> catalog;
 };
 
 // What a source has passed over so far.

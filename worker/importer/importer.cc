@@ -43,10 +43,7 @@ WorkerReply Importer::run(const ImporterTask& task) {
   Target& target = *target_;
   return std::visit(
       Overloaded{
-          [&](const Probe&) {
-            target.probe();
-            return WorkerReply{Done{}};
-          },
+          [&](const Probe&) { return WorkerReply{target.probe()}; },
           [&](const MakePlan& it) { return WorkerReply{target.plan(it)}; },
           [&](const OpenStage& it) { return step("open", [&] { return target.open_stage(it); }); },
           [&](const Import& it) {
@@ -58,6 +55,7 @@ WorkerReply Importer::run(const ImporterTask& task) {
           [&](const Publish& it) { return step("publish", [&] { return target.publish(it); }); },
           [&](const Settle&) { return step("settle", [&] { return target.settle(); }); },
           [&](const Sweep& it) { return WorkerReply{target.sweep(it)}; },
+          [&](const Forget&) { return WorkerReply{target.forget()}; },
       },
       task.body);
 }

@@ -13,7 +13,11 @@ class PostgresTarget final : public Target {
  public:
   explicit PostgresTarget(const Assignment& assignment) : connection_(assignment) {}
 
-  void probe() override { postgres::probe(connection_); }
+  Probed probe() override {
+    postgres::probe(connection_);
+    return {};
+  }
+  Forgotten forget() override { return {}; }
   Plan plan(const MakePlan& task) override { return make_plan(connection_, task); }
   StageState open_stage(const OpenStage& task) override {
     return postgres::open_stage(connection_, task);

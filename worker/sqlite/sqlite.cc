@@ -22,9 +22,12 @@ class SqliteTarget : public Target {
  public:
   explicit SqliteTarget(const Assignment& assignment) : assignment_(assignment) {}
 
-  void probe() override {
+  Forgotten forget() override { return {}; }
+
+  Probed probe() override {
     const Waiting waiting;
     probe_target(assignment_);
+    return {};
   }
 
   Plan plan(const MakePlan& task) override {

@@ -27,6 +27,7 @@ struct TableColumn {
   bool not_null = false;
   bool has_default = false;  // The target has a value to give when the source has none.
   bool generated = false;    // The target takes no value for it.
+  bool can_widen = false;    // Its type is a plain one, which TypeSystem::holding may replace.
 };
 
 struct TypeSystem {
@@ -35,13 +36,21 @@ struct TypeSystem {
   std::function<TargetType(const SourceColumn&)> inferred;
   // For the TYPE of --type. Throws `bad_usage` if there is no such type.
   std::function<TargetType(const std::string&)> named;
+  // The narrowest type that holds these values: for a column that the source declares in another
+  // dialect, and for --widen-columns.
+  std::function<TargetType(const ValueType&)> holding;
+  // A column that the source declares in this dialect gets `named` of its type. If there is no such
+  // type here, it gets `holding` of its rule.
+  std::string dialect;
 };
 
 // Refuses a table that exists in `create`, or is missing under --no-create.
 void check_table(const LoadRequest& request, const std::string& display, bool exists);
 
-// A plan with its generation, display, creates, encoding, routes, guesses and warnings. `table` is
-// the existing table's columns, if there is one. Columns are in the table's order.
+// A plan with its generation, display, creates, encoding, routes, keys, indexes, samples, guesses
+// and warnings. `table` is the existing table's columns, if there is one. Columns are in the
+// table's order, and added ones follow. Encoders refuse a NULL in a merge key and a row outside the
+// window, so no stage holds either.
 Plan plan_columns(const LoadRequest& request, const MakePlan& task, const std::string& display,
                   const std::optional<std::vector<TableColumn>>& table, const TypeSystem& types);
 

@@ -14,7 +14,7 @@ class Target {
  public:
   virtual ~Target() = default;
 
-  virtual void probe() = 0;
+  virtual Probed probe() = 0;
   virtual Plan plan(const MakePlan& task) = 0;
   virtual StageState open_stage(const OpenStage& task) = 0;
   // `bytes` are those of the chunk file, whose hash has been checked.
@@ -24,6 +24,7 @@ class Target {
   virtual Publication publish(const Publish& task) = 0;
   virtual StageState settle() = 0;
   virtual Swept sweep(const Sweep& task) = 0;
+  virtual Forgotten forget() = 0;
 
   // Called between tasks, about every kTendMs, for a target that must do something to show a sweep
   // that its stage is live. A failure is ignored.

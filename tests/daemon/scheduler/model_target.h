@@ -73,7 +73,8 @@ struct ModelTarget {
               return {plan};
             },
             [](const Sweep&) -> WorkerReply { return {Swept{}}; },
-            [](const Probe&) -> WorkerReply { return {Done{}}; },
+            [](const Probe&) -> WorkerReply { return {Probed{}}; },
+            [](const Forget&) -> WorkerReply { return {Forgotten{}}; },
         },
         step);
   }
