@@ -30,6 +30,7 @@ struct Assignment {
   limits @5 :Load.Limits;
   plan @6 :Load.Plan;
   recovered @7 :Bool;
+  startedMs @8 :Int64;
 }
 
 struct Probed {

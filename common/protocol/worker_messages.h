@@ -48,7 +48,8 @@ struct Assignment {
   std::optional<Plan> plan;  // There from OpenStage on.
   bool recovered =
       false;  // The job has been taken up again, so a later load may have superseded it.
-  WAYBILL_FIELDS(journal, job, batch, request, secrets, limits, plan, recovered);
+  int64_t started_ms = 0;  // From 1970 by this machine's clock: when the job was first submitted.
+  WAYBILL_FIELDS(journal, job, batch, request, secrets, limits, plan, recovered, started_ms);
 };
 
 // Connects, and refuses what can be refused before the source is read. Changes nothing. -> Probed
