@@ -19,7 +19,7 @@ CREATE TABLE jobs (
   by_descriptor INTEGER NOT NULL, had_secrets INTEGER NOT NULL, paused INTEGER NOT NULL,
   unseen INTEGER NOT NULL, untidy INTEGER NOT NULL,
   request BLOB NOT NULL, limits BLOB NOT NULL, plan BLOB, complete BLOB, report BLOB NOT NULL,
-  stopped BLOB);
+  stopped BLOB, bookmark_from TEXT NOT NULL, bookmark_to TEXT NOT NULL);
 CREATE INDEX jobs_by_age ON jobs (started_ms);
 CREATE INDEX joinable_jobs ON jobs (number) WHERE joinable;
 CREATE INDEX untidy_jobs ON jobs (number) WHERE untidy;
@@ -34,7 +34,7 @@ CREATE TABLE receipts (
 
 constexpr std::string_view kSelectRecords =
     "SELECT key, by_descriptor, had_secrets, paused, unseen, untidy, request, limits, plan, "
-    "complete, report, stopped FROM jobs ";
+    "complete, report, stopped, bookmark_from, bookmark_to FROM jobs ";
 
 template <class Message>
 std::string wire_or_nothing(const std::optional<Message>& message) {
@@ -75,12 +75,13 @@ void Journal::save(const JobRecord& record) {
   const bool joinable = !ended || (record.unseen && report.state == JobState::succeeded);
   database_.run(
       "REPLACE INTO jobs VALUES ((SELECT number FROM jobs WHERE id = ?1), ?1, ?, ?, ?, ?, ?, ?, ?, "
-      "?, ?, ?, ?, ?, nullif(?, x''), nullif(?, x''), ?, nullif(?, x''))",
+      "?, ?, ?, ?, ?, nullif(?, x''), nullif(?, x''), ?, nullif(?, x''), ?, ?)",
       report.job, record.key, report.user, report.started_ms, ended, joinable, record.by_descriptor,
       record.had_secrets, record.paused, record.unseen, record.untidy,
       Blob{to_wire(record.request)}, Blob{to_wire(record.limits)},
       Blob{wire_or_nothing(record.plan)}, Blob{wire_or_nothing(record.complete)},
-      Blob{to_wire(report)}, Blob{wire_or_nothing(record.stopped)});
+      Blob{to_wire(report)}, Blob{wire_or_nothing(record.stopped)},
+      ended ? "" : record.bookmark.from, ended ? "" : record.bookmark.to);
 }
 
 void Journal::record_attempt(const std::string& job, uint64_t ordinal) {
@@ -131,6 +132,7 @@ std::vector<JobRecord> Journal::read_records(sqlite::Statement rows) {
     if (!rows.null(8)) record.plan = from_wire<Plan>(rows.bytes(8));
     if (!rows.null(9)) record.complete = from_wire<Totals>(rows.bytes(9));
     if (!rows.null(11)) record.stopped = from_wire<Failure>(rows.bytes(11));
+    record.bookmark = {rows.text(12), rows.text(13)};
     Report& report = record.report = from_wire<Report>(rows.bytes(10));
     if (report.state != JobState::running) continue;
     sqlite::Statement sums =

@@ -23,6 +23,8 @@ struct JobRecord {
   std::optional<Totals> complete;
   std::optional<Failure> stopped;  // Why it is to end. A later run does nothing but settle.
   Report report;                   // With the job's id, user and state.
+  // From where the target said that it stood to where the complete source ended.
+  BookmarkMove bookmark;
 };
 
 // Jobs, attempts and receipts, in SQLite with WAL and synchronous=FULL. Each call is a transaction.

@@ -22,6 +22,7 @@ struct JobTerms {
   Purpose purpose = Purpose::load;
   Limits limits;
   bool stream = false;         // The source cannot be read again, and its end must be confirmed.
+  bool query = false;          // Each reading may differ, so none goes on from another's receipts.
   bool sample_all = false;     // Infer from the whole source at once.
   bool patient = false;        // Retry a target that has never answered.
   bool lacks_secrets = false;  // They died with an earlier daemon; a refused login parks the job.

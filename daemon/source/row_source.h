@@ -27,6 +27,7 @@ struct SourceHeading {
 struct SourceRemarks {
   uint64_t skipped_lines = 0;
   std::vector<std::string> warnings;
+  std::string bookmark;  // With --incremental, once it has ended: where the next load begins.
 };
 
 // Rows from anywhere. A source is read once, on one thread.
