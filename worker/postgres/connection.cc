@@ -2,9 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
-#include <vector>
-
 #include "common/text/printable.h"
 #include "worker/postgres/errors.h"
 #include "worker/target/columns.h"
@@ -13,64 +10,11 @@
 namespace waybill::postgres {
 namespace {
 
-using namespace std::string_view_literals;
-
 constexpr int kOldestServer = 120000;
-constexpr std::string_view kCopyHeader = "PGCOPY\n\377\r\n\0\0\0\0\0\0\0\0\0"sv;
-constexpr std::string_view kCopyTrailer = "\377\377";
 // Both libpq and the server copy a message whole, so it should fit their caches.
 constexpr size_t kCopyMessageBytes = size_t{128} * 1024;
 
-template <typename Number>
-Number to_number(std::string_view text) {
-  Number value = 0;
-  std::from_chars(text.begin(), text.end(), value);
-  return value;
-}
-
-// Of two settings with one name, libpq takes the later.
-std::vector<Setting> settings_of(const Assignment& assignment) {
-  std::vector<Setting> all{{"connect_timeout", "10"},
-                           {"keepalives_idle", "30"},
-                           {"keepalives_interval", "10"},
-                           {"keepalives_count", "6"}};
-  for (const auto* given : {&assignment.request.target.settings, &assignment.secrets.settings}) {
-    all.insert(all.end(), given->begin(), given->end());
-  }
-  all.push_back({"client_encoding", "UTF8"});
-  all.push_back({"application_name", application_name(assignment.job)});
-  return all;
-}
-
-// For a server that is up and has turned us away twice, the second time with a verbose message:
-// libpq shows a failed connection's SQLSTATE nowhere else.
-[[noreturn]] void throw_refusal(const PGconn* connection, const std::string& what) {
-  const std::string_view verbose = PQerrorMessage(connection);
-  const auto has = [&](std::string_view text) { return verbose.find(text) != std::string::npos; };
-  // PgBouncer has one SQLSTATE for every refusal, but its words are never translated.
-  if (has(" 53300: ") || has("max_client_conn")) {
-    throw Error(codes::target_busy, what + ". Load again when the server is less busy.");
-  }
-  if (has(" 57P0") || has("server login has been failing") || has("client_login_timeout")) {
-    throw Error(codes::target_unreachable, what + ". Check that the server runs.");
-  }
-  if (PQconnectionNeedsPassword(connection) != 0 || has(" 28P01: ")) {
-    throw Error(codes::login_failed,
-                what + ". Give the password in the URL, PGPASSWORD or ~/.pgpass.");
-  }
-  throw Error(codes::login_failed, what + ". Check the user, the database and pg_hba.conf.");
-}
-
 }  // namespace
-
-std::string literal(std::string_view text) {
-  std::string constant = "E'";
-  for (const char byte : text) {
-    if (byte == '\'' || byte == '\\') constant += byte;
-    constant += byte;
-  }
-  return constant + '\'';
-}
 
 std::string qualified(std::string_view schema, std::string_view name) {
   return quote_name(schema) + '.' + quote_name(name);
@@ -78,52 +22,12 @@ std::string qualified(std::string_view schema, std::string_view name) {
 
 std::string application_name(std::string_view job) { return fmt::format("waybill {}", job); }
 
-uint64_t Result::rows_changed() const { return to_number<uint64_t>(PQcmdTuples(result_.get())); }
-
-int64_t Result::integer(int row, int column) const {
-  return to_number<int64_t>(PQgetvalue(get(), row, column));
-}
-
-Connection::Handle Connection::connect() const {
-  const std::vector<Setting> settings = settings_of(assignment_);
-  std::vector<const char*> names;
-  std::vector<const char*> values;
-  for (const Setting& setting : settings) {
-    names.push_back(setting.name.c_str());
-    values.push_back(setting.value.c_str());
-  }
-  names.push_back(nullptr);
-  values.push_back(nullptr);
-
-  const Waiting waiting;
-  Handle handle(PQconnectdbParams(names.data(), values.data(), 0), PQfinish);
-  if (PQstatus(handle.get()) == CONNECTION_OK) return handle;
-
-  const std::string what =
-      fmt::format("cannot connect to {}: {}", printable(assignment_.request.target.name),
-                  last_error(handle.get()));
-  const auto require_server = [&] {
-    const PGPing ping = PQpingParams(names.data(), values.data(), 0);
-    if (ping == PQPING_NO_ATTEMPT) throw Error(codes::bad_target, what + ". Mend the URL.");
-    if (ping != PQPING_OK) {
-      throw Error(codes::target_unreachable,
-                  what + ". Check the host and the port, and that the server runs.");
-    }
-  };
-  require_server();
-  // The server may have come up between the attempt and the ping, or go down after it.
-  PQsetErrorVerbosity(handle.get(), PQERRORS_VERBOSE);
-  PQreset(handle.get());
-  PQsetErrorVerbosity(handle.get(), PQERRORS_DEFAULT);
-  if (PQstatus(handle.get()) == CONNECTION_OK) return handle;
-  require_server();
-  throw_refusal(handle.get(), what);
-}
-
 void Connection::open() {
   if (PQtransactionStatus(handle_.get()) == PQTRANS_IDLE) return;
   handle_.reset();
-  Handle handle = connect();
+  const Waiting waiting;
+  Handle handle = connect(assignment_.request.target, assignment_.secrets.settings,
+                          application_name(assignment_.job));
   if (PQserverVersion(handle.get()) < kOldestServer) {
     throw Error(codes::bad_target,
                 fmt::format("{} is older than PostgreSQL 12. Upgrade the server.",

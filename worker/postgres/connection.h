@@ -8,36 +8,16 @@
 #include <string>
 #include <string_view>
 
+#include "common/postgres/client.h"
 #include "common/protocol/worker_messages.h"
 
 namespace waybill::postgres {
-
-// Text as a string constant, whatever `standard_conforming_strings` is.
-std::string literal(std::string_view text);
 
 // "schema"."name"
 std::string qualified(std::string_view schema, std::string_view name);
 
 // What a job's backends show in pg_stat_activity.
 std::string application_name(std::string_view job);
-
-class Result {
- public:
-  explicit Result(PGresult* result) : result_(result, PQclear) {}
-
-  const PGresult* get() const { return result_.get(); }
-  int rows() const { return PQntuples(get()); }
-  uint64_t rows_changed() const;
-
-  // NULL reads as empty, zero or false.
-  std::string text(int row, int column) const { return PQgetvalue(get(), row, column); }
-  int64_t integer(int row, int column) const;
-  uint64_t count(int row, int column) const { return static_cast<uint64_t>(integer(row, column)); }
-  bool boolean(int row, int column) const { return text(row, column) == "t"; }
-
- private:
-  std::unique_ptr<PGresult, decltype(&PQclear)> result_;
-};
 
 // An importer's connection, made when it is first needed and again after it broke.
 class Connection {
@@ -65,9 +45,6 @@ class Connection {
   void roll_back() noexcept;
 
  private:
-  using Handle = std::unique_ptr<PGconn, decltype(&PQfinish)>;
-
-  Handle connect() const;
   Result checked(PGresult* raw) const;
   Result finish_copy();
   [[noreturn]] void fail(const PGresult* result) const;

@@ -3,14 +3,11 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <sstream>
 
 #include "common/text/printable.h"
 
 namespace waybill::postgres {
 namespace {
-
-constexpr size_t kMaxMessageBytes = 600;  // The server may repeat a whole row or value.
 
 struct ErrorClass {
   std::string_view prefix;  // Of the SQLSTATE. The first that matches counts.
@@ -45,39 +42,12 @@ const ErrorClass& class_of(std::string_view state) {
   return kClasses.back();
 }
 
-std::string_view field(const PGresult* result, int code) {
-  const char* text = PQresultErrorField(result, code);
-  return text != nullptr ? text : "";
-}
-
 }  // namespace
 
 const ErrorCode& classify(std::string_view state) { return *class_of(state).code; }
 
-std::string one_line(std::string_view message) {
-  std::string line;
-  for (const char byte : message.substr(0, kMaxMessageBytes)) {
-    if (byte != '\n' && byte != '\t') {
-      line += byte;
-    } else if (!line.ends_with(' ')) {
-      line += ' ';
-    }
-  }
-  while (line.ends_with(' ') || line.ends_with('.')) line.pop_back();
-  return printable(line) + (message.size() > kMaxMessageBytes ? ".." : "");
-}
-
-std::string last_error(const PGconn* connection) {
-  std::istringstream lines(PQerrorMessage(connection));
-  std::string message;
-  for (std::string line; std::getline(lines, line);) {
-    if (!line.starts_with('\t')) message += (message.empty() ? "" : "; ") + line;
-  }
-  return one_line(message);
-}
-
 void throw_server_error(const PGconn* connection, const PGresult* result, std::string_view target) {
-  const std::string_view state = field(result, PG_DIAG_SQLSTATE);
+  const std::string_view state = sqlstate_of(result);
   // Only the server gives a SQLSTATE, and whatever it last said, a closed connection can be
   // retried.
   if (state.empty() || PQstatus(connection) == CONNECTION_BAD) {
@@ -85,14 +55,10 @@ void throw_server_error(const PGconn* connection, const PGresult* result, std::s
                 fmt::format("lost the connection to {}: {}. {}", printable(target),
                             last_error(connection), kCheckServer));
   }
-  std::string said = one_line(field(result, PG_DIAG_MESSAGE_PRIMARY));
-  if (const auto detail = field(result, PG_DIAG_MESSAGE_DETAIL); !detail.empty()) {
-    said += ". " + one_line(detail);
-  }
   const ErrorClass& found = class_of(state);
   throw ServerError(
       make_failure(*found.code, fmt::format("{} answered: {} (SQLSTATE {}). {}", printable(target),
-                                            said, printable(state), found.advice)),
+                                            server_words(result), printable(state), found.advice)),
       std::string(state));
 }
 

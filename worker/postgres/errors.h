@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "common/error/error.h"
+#include "common/postgres/client.h"
 
 namespace waybill::postgres {
 
@@ -32,12 +33,6 @@ class ServerError : public Error {
 };
 
 const ErrorCode& classify(std::string_view state);
-
-// A message of the server's or libpq's, on one line and printable.
-std::string one_line(std::string_view message);
-
-// The connection's last error, without the guesses that libpq adds on indented lines.
-std::string last_error(const PGconn* connection);
 
 // Throws for a failed result or, if there is none, for the connection's last error.
 [[noreturn]] void throw_server_error(const PGconn* connection, const PGresult* result,

@@ -1,4 +1,4 @@
-#include "worker/postgres/table_name.h"
+#include "common/postgres/table_name.h"
 
 #include <gmock/gmock.h>
 
