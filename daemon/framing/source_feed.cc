@@ -2,11 +2,10 @@
 
 namespace waybill {
 
-SourceFeed::SourceFeed(Loop& loop, const LoadRequest& request, const Limits& limits, int descriptor,
-                       std::function<void(Result)> on_result)
+SourceFeed::SourceFeed(Loop& loop, SourceAccess access, std::function<void(Result)> on_result)
     : loop_(loop),
       on_result_(std::move(on_result)),
-      reader_(std::make_unique<SourceReader>(request, limits, descriptor, control_)) {}
+      reader_(std::make_unique<SourceReader>(std::move(access), control_)) {}
 
 void SourceFeed::prepare(const std::function<Result()>& work) {
   try {

@@ -16,8 +16,7 @@ class SourceFeed {
  public:
   using Result = std::variant<SourceShape, SourceReader::Cut, Failure>;
 
-  SourceFeed(Loop& loop, const LoadRequest& request, const Limits& limits, int descriptor,
-             std::function<void(Result)> on_result);
+  SourceFeed(Loop& loop, SourceAccess access, std::function<void(Result)> on_result);
   ~SourceFeed() { control_.stop(); }
 
   void sample(bool whole);

@@ -1,8 +1,6 @@
 #include "daemon/framing/source_reader.h"
 
 #include "common/fault/fault.h"
-#include "common/text/printable.h"
-#include "daemon/csv/csv_source.h"
 #include "daemon/inference/inference.h"
 
 namespace waybill {
@@ -14,15 +12,12 @@ constexpr size_t kStreamSampleBytes = 32 * kMiB;
 
 }  // namespace
 
-SourceReader::SourceReader(LoadRequest request, const Limits& limits, int descriptor,
-                           ReadControl& control)
-    : request_(std::move(request)), limits_(limits), descriptor_(descriptor), control_(control) {}
+SourceReader::SourceReader(SourceAccess access, ReadControl& control)
+    : access_(std::move(access)), control_(control) {}
 
 void SourceReader::open() {
-  const SourceSpec& spec = request_.sources.at(0);
-  source_ = std::make_unique<ReplaySource>(
-      open_csv(std::make_unique<FileStream>(spec, descriptor_, control_), printable(spec.name),
-               request_.input, limits_.max_row_bytes));
+  source_.reset();
+  source_ = std::make_unique<ReplaySource>(open_sources(access_, control_));
 }
 
 SourceShape SourceReader::sample(bool whole) {

@@ -6,7 +6,7 @@
 
 #include "common/model/receipt.h"
 #include "daemon/framing/framer.h"
-#include "daemon/source/file_stream.h"
+#include "daemon/source/open_sources.h"
 #include "daemon/source/replay_source.h"
 
 namespace waybill {
@@ -21,8 +21,7 @@ class SourceReader {
     SourceRemarks remarks;            // With the last frame.
   };
 
-  // `descriptor` and `control` are as for FileStream.
-  SourceReader(LoadRequest request, const Limits& limits, int descriptor, ReadControl& control);
+  SourceReader(SourceAccess access, ReadControl& control);
 
   // Infers from the first rows, which are kept for the frames. If `whole`, infers from all rows,
   // and the frames then come from a second reading.
@@ -34,9 +33,9 @@ class SourceReader {
  private:
   void open();
 
-  LoadRequest request_;
-  Limits limits_;
-  int descriptor_;
+  SourceAccess access_;
+  const LoadRequest& request_ = access_.request;
+  const Limits& limits_ = access_.limits;
   ReadControl& control_;
   std::unique_ptr<ReplaySource> source_;
   std::unique_ptr<Framer> framer_;

@@ -61,7 +61,8 @@ SourceFeed& JobRun::feed() {
       [this](Failure failure) { tell_(SourceFailed{std::move(failure)}); },
   };
   feed_ = std::make_unique<SourceFeed>(
-      plant_.loop, assignment_.request, assignment_.limits, job_->source.get(),
+      plant_.loop,
+      SourceAccess{assignment_.request, job_->secrets, assignment_.limits, job_->source.get()},
       [take](SourceFeed::Result result) { std::visit(take, std::move(result)); });
   return *feed_;
 }

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "cli/command.h"
+#include "common/model/request.h"
+#include "common/os/descriptor.h"
+
+namespace waybill {
+
+// What flags say of where the rows come from, beside the operands.
+struct SourceOptions {};
+
+// They write to both arguments, which must outlive them.
+std::vector<Flag> source_flags(SourceOptions& sources, InputOptions& input);
+
+// A request that means the same in any process, and its open source.
+struct PreparedLoad {
+  LoadRequest request;
+  Secrets secrets;
+  Descriptor source;
+
+  bool is_stream() const { return request.sources.at(0).stream; }
+};
+
+// Completes `request` from SOURCE... and TARGET. Throws `bad_usage`, `bad_target` or
+// `source_unreadable`.
+PreparedLoad resolve_operands(LoadRequest request, const SourceOptions& options,
+                              const Operands& operands, bool detach);
+
+}  // namespace waybill

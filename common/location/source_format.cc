@@ -1,0 +1,71 @@
+#include "common/location/source_format.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "common/error/error.h"
+#include "common/text/names.h"
+#include "common/text/printable.h"
+
+namespace waybill {
+namespace {
+
+struct NamedFormat {
+  std::string_view name;  // For --format, and as an extension.
+  SourceFormat format;
+};
+
+constexpr std::array kNamedFormats{
+    NamedFormat{"csv", SourceFormat::csv},    NamedFormat{"tsv", SourceFormat::csv},
+    NamedFormat{"jsonl", SourceFormat::json}, NamedFormat{"ndjson", SourceFormat::json},
+    NamedFormat{"json", SourceFormat::json},
+};
+
+std::optional<SourceFormat> format_named(std::string_view name) {
+  const auto* found = std::ranges::find(kNamedFormats, name, &NamedFormat::name);
+  return found == kNamedFormats.end() ? std::nullopt : std::optional(found->format);
+}
+
+// In lower case, and without its dot.
+std::string extension_of(const std::filesystem::path& path) {
+  std::string extension = path.extension().native();
+  extension.erase(0, 1);
+  for (char& letter : extension) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
+  return extension;
+}
+
+std::filesystem::path uncompressed_name(std::string_view name) {
+  const std::filesystem::path path(name);
+  const std::string extension = extension_of(path);
+  const bool compressed =
+      extension == "gz" || extension == "gzip" || extension == "zst" || extension == "zstd";
+  return compressed ? path.stem() : path.filename();
+}
+
+}  // namespace
+
+SourceFormat parse_format(std::string_view name) {
+  if (const std::optional<SourceFormat> format = format_named(name)) return *format;
+  std::vector<std::string> names;
+  names.reserve(kNamedFormats.size());
+  for (const NamedFormat& known : kNamedFormats) names.emplace_back(known.name);
+  throw Error(codes::bad_usage,
+              fmt::format("--format is {}, but must be one of {}.{} Compression needs no flag.",
+                          quote(name), fmt::join(names, ", "), suggest(std::string(name), names)));
+}
+
+SourceFormat format_of(std::string_view name, const InputOptions& options) {
+  if (!options.format.empty()) return parse_format(options.format);
+  return format_named(extension_of(uncompressed_name(name))).value_or(SourceFormat::csv);
+}
+
+std::string stem_of(std::string_view name) { return uncompressed_name(name).stem(); }
+
+}  // namespace waybill

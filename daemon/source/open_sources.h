@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+
+#include "common/model/limits.h"
+#include "common/model/request.h"
+#include "daemon/source/file_stream.h"
+#include "daemon/source/row_source.h"
+
+namespace waybill {
+
+// What it takes to open a load's sources.
+struct SourceAccess {
+  LoadRequest request;  // A source whose path is empty may be read only through `descriptor`.
+  Secrets secrets;
+  Limits limits;
+  int descriptor = -1;  // What the client opened, if the job still has it.
+};
+
+// Opens the sources from their start, as one run of rows. This is the one place that knows every
+// kind of source. It may block, and both arguments must outlive the result.
+std::unique_ptr<RowSource> open_sources(const SourceAccess& access, ReadControl& control);
+
+}  // namespace waybill
