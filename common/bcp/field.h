@@ -1,0 +1,104 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/bcp/type.h"
+#include "common/error/error.h"
+
+// A native file is rows of fields with nothing between them. A field is a prefix, if it has one,
+// that counts the bytes of the value that follows. NULL is a prefix of all FF and no value.
+namespace waybill::bcp {
+
+struct Field {
+  Type type;
+  uint32_t prefix = 0;     // 0, 1, 2, 4 or 8 bytes.
+  std::string terminator;  // Follows the value, in some files. Waybill writes none.
+  // In chunks only, for text in a double-byte code page, whose size does not follow from its
+  // length: a value is followed by a count of 32 bits and that many zeros.
+  bool padded = false;
+
+  bool operator==(const Field&) const = default;
+};
+
+// A value's bytes as type.h describes them, or nothing for NULL.
+using Value = std::optional<std::string_view>;
+
+// A number of `kBytes` bytes.
+template <typename Number, size_t kBytes = sizeof(Number)>
+Number load(const char* at) {
+  Number number{};
+  std::memcpy(&number, at, kBytes);
+  return number;
+}
+
+// Returns the end of what it wrote.
+template <typename Number, size_t kBytes = sizeof(Number)>
+char* store(char* at, Number number) {
+  std::memcpy(at, &number, kBytes);
+  return at + kBytes;
+}
+
+// Appends the prefix and the value, and no padding. A row's canonical bytes, which its digest is
+// of, are this for each of its fields. NULL needs a prefix.
+void append_field(const Field& field, Value value, std::string& out);
+
+// `malformed_bcp`. Its message ends the sentence "the field ...", so callers can say where.
+class FieldError : public Error {
+ public:
+  FieldError(size_t field, size_t offset, std::string why)
+      : Error(codes::malformed_bcp, std::move(why)), field_(field), offset_(offset) {}
+
+  size_t field() const { return field_; }
+  size_t offset() const { return offset_; }  // From the start of the row.
+
+ private:
+  size_t field_;
+  size_t offset_;
+};
+
+// Finds the values in rows. It copies nothing, and allocates nothing for a row.
+class RowCutter {
+ public:
+  explicit RowCutter(std::vector<Field> fields);
+
+  // Cuts the row that `bytes` starts with and returns its size, or 0 if `bytes` ends first. Throws
+  // FieldError for a length that no value of the field's type has.
+  size_t cut(std::string_view bytes);
+
+  // Of the last whole row, one for each field. They point into its bytes.
+  std::span<const Value> values() const { return values_; }
+
+  // Where `bytes` ended, after `cut` has returned 0.
+  struct Shortfall {
+    size_t field = 0;
+    size_t offset = 0;       // Of that field, from the start of the row.
+    uint64_t row_bytes = 0;  // The least that the row takes, which is more than there was.
+  };
+  const Shortfall& shortfall() const { return shortfall_; }
+
+  const std::vector<Field>& fields() const { return fields_; }
+
+ private:
+  // The lengths that a field's values may have.
+  struct Bounds {
+    uint64_t least;
+    uint64_t most;
+    uint64_t unit;
+  };
+
+  [[noreturn]] void refuse_length(size_t field, size_t offset, uint64_t length) const;
+
+  std::vector<Field> fields_;
+  std::vector<Bounds> bounds_;
+  std::vector<Value> values_;
+  Shortfall shortfall_;
+};
+
+}  // namespace waybill::bcp
