@@ -89,6 +89,10 @@ struct AskForget {
   table @2 :Load.TableOptions;
 }
 
+struct OfferRejects {
+  holder @0 :Text;
+}
+
 struct ClientMessage {
   union {
     submit @0 :Submit;
@@ -103,6 +107,7 @@ struct ClientMessage {
     shutdown @9 :Load.Nothing;
     clean @10 :Clean;
     askForget @11 :AskForget;
+    offerRejects @12 :OfferRejects;
   }
 }
 

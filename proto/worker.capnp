@@ -12,6 +12,7 @@ struct EncodeTask {
   frameBytes @3 :UInt64;
   reservation @4 :UInt64;
   path @5 :Text;
+  rejectsPath @6 :Text;
 }
 
 struct SealedChunk {
@@ -19,6 +20,7 @@ struct SealedChunk {
   size @1 :UInt64;
   fileHash @2 :Load.Hash;
   receipt @3 :Load.Receipt;
+  firstReject @4 :Text;
 }
 
 struct Assignment {

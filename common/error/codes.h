@@ -58,6 +58,7 @@ WAYBILL_CODE(system, daemon_running);
 WAYBILL_CODE(usage, bad_usage);
 WAYBILL_CODE(usage, bad_config);
 WAYBILL_CODE(usage, bad_target);
+WAYBILL_CODE(usage, rejects_file_taken);
 WAYBILL_CODE(usage, source_unreadable);
 WAYBILL_CODE(usage, table_exists);
 WAYBILL_CODE(usage, table_missing);

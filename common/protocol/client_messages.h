@@ -33,6 +33,14 @@ struct Submit {
   WAYBILL_FIELDS(request, secrets, detach, rejoin);
 };
 
+// Goes before a Submit with --rejects, and comes with that file's descriptor, open for reading and
+// writing. It has no answer of its own. The Submit fails with `rejects_file_taken` if the file
+// holds the rejects of a job other than the one that it joins.
+struct OfferRejects {
+  std::string holder;  // The job whose rejects are in the file, if any are.
+  WAYBILL_FIELDS(holder);
+};
+
 // The stream has ended. Is the client still there, and not interrupted?
 struct AskConfirmation {
   WAYBILL_NO_FIELDS;
@@ -160,7 +168,7 @@ struct AskForget {
 
 struct ClientMessage {
   std::variant<Submit, Confirm, Acknowledge, Farewell, AskPlan, AskJobs, AskStatus, AskReceipts,
-               Steer, Shutdown, Clean, AskForget>
+               Steer, Shutdown, Clean, AskForget, OfferRejects>
       body;
   WAYBILL_FIELDS(body);
 };

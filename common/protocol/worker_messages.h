@@ -26,15 +26,19 @@ struct EncodeTask {
   uint64_t frame_bytes = 0;
   uint64_t reservation = 0;
   std::string path;  // Of the chunk file, which must not exist yet.
-  WAYBILL_FIELDS(encoding, ordinal, rows, frame_bytes, reservation, path);
+  // With --rejects: where the frame's bad rows go, if it has any. The frame then ends in its rows'
+  // notes (common/rejects/row_notes.h).
+  std::string rejects_path;
+  WAYBILL_FIELDS(encoding, ordinal, rows, frame_bytes, reservation, path, rejects_path);
 };
 
 struct SealedChunk {
   std::string path;
   uint64_t size = 0;
   Hash file_hash;
-  Receipt receipt;  // To be written with the rows.
-  WAYBILL_FIELDS(path, size, file_hash, receipt);
+  Receipt receipt;           // To be written with the rows.
+  std::string first_reject;  // Why the first rejected row was, as a message.
+  WAYBILL_FIELDS(path, size, file_hash, receipt, first_reject);
 };
 
 // The job that an importer serves.

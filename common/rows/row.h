@@ -15,6 +15,8 @@ struct Cell {
   bool null() const { return size == kNull; }
 };
 
+struct RowOrigin;  // In daemon/source/row_origin.h.
+
 // A view of one row. Whoever hands it out says how many cells it has and how long it lives.
 struct Row {
   const char* text = nullptr;
@@ -22,6 +24,7 @@ struct Row {
   uint32_t size = 0;  // Of the text, which holds every value and may hold other bytes between them.
   uint64_t line = 0;  // Where the row starts in its source, from 1.
   uint32_t file = 0;  // Which of the load's sources that is.
+  const RowOrigin* origin = nullptr;  // Only with --rejects, and never in a frame.
 
   std::string_view value(Cell cell) const { return {text + cell.offset, cell.size}; }
 };

@@ -61,7 +61,7 @@ void Session::on_parcel(Parcel parcel) {
           if (follows ? !submitted_ : has_command_) {
             throw Error(codes::protocol_error, "a request came out of turn.");
           }
-          if (!std::exchange(has_command_, true)) {
+          if (!std::is_same_v<Request, OfferRejects> && !std::exchange(has_command_, true)) {
             timer_.cancel();
             // Unanswered, the client tries again and finds the next daemon.
             if (desk_.jobs.winding_down() && !std::is_same_v<Request, Shutdown>) return on_closed();
@@ -87,6 +87,11 @@ void Session::on_closed() {
   }
   if (acknowledged_) desk_.jobs.set_unseen(job_, true, [] {});
   ended_(this);
+}
+
+void Session::on(const OfferRejects& request) {
+  rejects_file_ = std::move(descriptor_);
+  rejects_holder_ = request.holder;
 }
 
 void Session::on(const Submit& request) {

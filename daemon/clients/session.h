@@ -47,6 +47,7 @@ class Session : public std::enable_shared_from_this<Session> {
   void on(const Shutdown& request);
   void on(const Clean& request);
   void on(const AskForget& request);
+  void on(const OfferRejects& request);
 
   void send(const DaemonMessage& message);
   void run_errand(const JobPtr& job, std::function<DaemonMessage(const Job&)> answer);
@@ -69,6 +70,8 @@ class Session : public std::enable_shared_from_this<Session> {
   std::function<void(Session*)> ended_;
   Link link_;
   Timer timer_;
+  Descriptor rejects_file_;
+  std::string rejects_holder_;
   Descriptor descriptor_;  // That came with the request at hand.
   bool has_command_ = false;
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "daemon/source/row_origin.h"
 #include "daemon/source/row_source.h"
 
 namespace waybill {
@@ -27,7 +28,11 @@ class ReplaySource : public RowSource {
     std::vector<char> text;
     std::vector<Cell> cells;
     std::vector<Row> rows;
+    std::vector<char> origin_text;
+    std::vector<RowOrigin> origins;
   };
+
+  void keep_origins(Block& block);
 
   std::unique_ptr<RowSource> source_;
   std::deque<Block> kept_;

@@ -40,7 +40,7 @@ class RowSource {
   // The next rows, each with one cell for each header and in valid UTF-8; none only at the true
   // end. They live until the next call, which may reuse their memory. A fault in the input is
   // thrown once the rows before it have been returned. How the input was split into reads changes
-  // no row.
+  // no row. With --rejects, a fault of one row alone is not thrown: see row_origin.h.
   virtual std::span<const Row> next() = 0;
 
   // True if `next` would have to wait for a slow producer.
