@@ -8,6 +8,7 @@
 #include "common/os/state_directory.h"
 #include "common/protocol/client_messages.h"
 #include "common/protocol/wire.h"
+#include "common/tds/library.h"
 #include "common/text/printable.h"
 #include "daemon/service/config.h"
 #include "daemon/service/daemon.h"
@@ -64,6 +65,7 @@ int run(int argc, char** argv, Descriptor& starter) {
   }
   for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
   allow_many_descriptors();
+  tds::clear_environment();
   run_daemon(
       {state.empty() ? state_directory() : std::filesystem::absolute(state), config, on_demand},
       [&] { tell_starter(starter, {Accepted{}}); });

@@ -7,7 +7,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 build_packages=(
   g++ cmake ninja-build ccache pkg-config capnproto libcapnp-dev libboost-dev libcli11-dev
   libfast-float-dev libfmt-dev libpq-dev libsimdjson-dev libspdlog-dev libsqlite3-dev libsystemd-dev
-  libtomlplusplus-dev libxxhash-dev nlohmann-json3-dev sqlite3
+  libtomlplusplus-dev libxxhash-dev freetds-dev nlohmann-json3-dev sqlite3
 )
 test_packages=(libgtest-dev libgmock-dev postgresql pgbouncer procps systemd)
 

@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "common/error/error.h"
+#include "common/location/mssql_location.h"
 #include "common/location/postgres_location.h"
 #include "common/text/printable.h"
 
@@ -61,6 +62,7 @@ TargetLocation locate(const std::string& text) {
   if (text.starts_with("postgresql://") || text.starts_with("postgres://")) {
     return locate_postgres(text);
   }
+  if (text.starts_with("mssql://") || text.starts_with("sqlserver://")) return locate_mssql(text);
   if (text.starts_with(kSqlitePrefix)) return locate_sqlite(text.substr(kSqlitePrefix.size()));
   if (text.starts_with('@') && text.size() > 1) {
     return {.spec = {.name = text, .connection = text.substr(1)}};
@@ -69,7 +71,8 @@ TargetLocation locate(const std::string& text) {
   throw Error(
       codes::bad_target,
       fmt::format("{} is not a target. Write a SQLite file (shop.db, or sqlite:PATH for any "
-                  "other name), postgresql://user@host/database, or @NAME for a connection "
+                  "other name), postgresql://user@host/database, mssql://user@host/database, or "
+                  "@NAME for a connection "
                   "in the daemon's config.",
                   quote(hide_passwords(text))));
 }

@@ -1,0 +1,137 @@
+#include "common/tds/connection.h"
+
+#include <fcntl.h>
+#include <sybdb.h>
+#include <sys/socket.h>
+
+#include <charconv>
+#include <utility>
+
+#include "common/tds/library.h"
+
+namespace waybill::tds {
+namespace {
+
+// db-lib's defaults are older than the standard's. Under them the server cuts strings in silence,
+// returns only the start of a long value, and refuses to change a table that has a filtered index.
+constexpr const char* kSessionOptions =
+    "SET ANSI_NULLS ON; SET ANSI_NULL_DFLT_ON ON; SET ANSI_PADDING ON; SET ANSI_WARNINGS ON;"
+    "SET ARITHABORT ON; SET CONCAT_NULL_YIELDS_NULL ON; SET NUMERIC_ROUNDABORT OFF;"
+    "SET QUOTED_IDENTIFIER ON; SET IMPLICIT_TRANSACTIONS OFF; SET NOCOUNT OFF; SET XACT_ABORT ON;"
+    "SET TEXTSIZE 2147483647";
+
+}  // namespace
+
+int64_t Result::integer(size_t row, size_t column) const {
+  const std::string digits = text(row, column);
+  int64_t number = 0;
+  std::from_chars(digits.data(), digits.data() + digits.size(), number);
+  return number;
+}
+
+Connection::Connection(const TargetSpec& server, const std::vector<Setting>& secrets,
+                       const std::string& application)
+    : name_(server.name),
+      process_(log_in(server, secrets, application), dbclose),
+      own_socket_(fcntl(dbiordesc(process_.get()), F_DUPFD_CLOEXEC, 0)) {
+  run(kSessionOptions);
+}
+
+void Connection::fail() {
+  throw_statement_error(std::exchange(complaints(), {}), name_, dbdead(process_.get()) != 0);
+}
+
+void Connection::send(const std::string& sql) {
+  ensure(!busy_, "a batch is read to its end before the next is sent");
+  ensure(sql.find('\0') == std::string::npos, "a statement holds no zero byte");
+  complaints() = {};
+  busy_ = true;
+  failed_ = dbcmd(process_.get(), sql.c_str()) != SUCCEED || dbsqlexec(process_.get()) != SUCCEED;
+}
+
+// A batch may go on after a statement has failed. Only an error of db-lib's own ends it here.
+bool Connection::next_result_set() {
+  while (complaints().library.empty() && dbdead(process_.get()) == 0) {
+    const RETCODE status = dbresults(process_.get());
+    if (status == NO_MORE_RESULTS) {
+      busy_ = false;
+      break;
+    }
+    if (status != SUCCEED) {
+      failed_ = true;
+    } else if (dbnumcols(process_.get()) > 0) {
+      return true;
+    }
+  }
+  if (failed_ || busy_ || !complaints().empty()) fail();
+  return false;
+}
+
+bool Connection::fetch() {
+  const STATUS status = dbnextrow(process_.get());
+  // A character that cannot be converted is only complained of, and arrives as a question mark.
+  if (status == FAIL || !complaints().library.empty()) fail();
+  return status != NO_MORE_ROWS;
+}
+
+void Connection::finish() {
+  while (next_result_set()) {
+    while (fetch()) {
+    }
+  }
+}
+
+std::vector<ResultColumn> Connection::describe() const {
+  std::vector<ResultColumn> columns;
+  for (int i = 1; i <= dbnumcols(process_.get()); ++i) {
+    DBCOL about{.SizeOfStruct = sizeof about};
+    dbcolinfo(process_.get(), CI_REGULAR, i, 0, &about);
+    columns.push_back({.name = dbcolname(process_.get(), i),
+                       .type = about.Type,
+                       .precision = about.Precision,
+                       .scale = about.Scale,
+                       .nullable = about.Null != 0});
+  }
+  return columns;
+}
+
+Result Connection::run(const std::string& sql) {
+  send(sql);
+  Result result;
+  while (next_result_set()) {
+    const std::vector<ResultColumn> columns = describe();
+    result.values.clear();
+    while (fetch()) {
+      auto& row = result.values.emplace_back(columns.size());
+      for (size_t i = 0; i < columns.size(); ++i) {
+        if (const auto bytes = value(i)) append_text(columns[i], *bytes, row[i].emplace());
+      }
+    }
+  }
+  return result;
+}
+
+std::vector<ResultColumn> Connection::start(const std::string& sql) {
+  send(sql);
+  return next_result_set() ? describe() : std::vector<ResultColumn>{};
+}
+
+bool Connection::next_row() {
+  if (!busy_) return false;
+  if (fetch()) return true;
+  finish();
+  return false;
+}
+
+std::optional<std::string_view> Connection::value(size_t column) const {
+  const int number = static_cast<int>(column) + 1;
+  const BYTE* data = dbdata(process_.get(), number);
+  if (data == nullptr) return std::nullopt;
+  return std::string_view(reinterpret_cast<const char*>(data), dbdatlen(process_.get(), number));
+}
+
+bool Connection::ready() const { return !busy_ && dbdead(process_.get()) == 0; }
+
+void Connection::interrupt() const { shutdown(own_socket_.get(), SHUT_RDWR); }
+
+}  // namespace waybill::tds

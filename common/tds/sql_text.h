@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+// Users' text as part of a Transact-SQL statement.
+namespace waybill::tds {
+
+// [name]
+std::string bracket(std::string_view name);
+// [schema].[name]
+std::string qualified(std::string_view schema, std::string_view name);
+// An expression of type nvarchar.
+std::string literal(std::string_view text);
+
+struct TableName {
+  std::string schema;  // Empty leaves it to the user's default.
+  std::string table;
+};
+
+// Reads TABLE or SCHEMA.TABLE, each part plain, in double quotes or in square brackets. Throws
+// `bad_usage`.
+TableName parse_table_name(std::string_view text);
+
+}  // namespace waybill::tds

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace waybill::tds {
+
+inline constexpr int kGuidType = 36;  // db-lib has no name for it.
+
+struct ResultColumn {
+  std::string name;
+  int type = 0;  // db-lib's: SYBINT4 and so on. All text is SYBCHAR or SYBTEXT, in UTF-8.
+  uint32_t precision = 0;
+  uint32_t scale = 0;  // Of a decimal, or the digits of a second.
+  bool nullable = true;
+};
+
+// Spells a value as Waybill's readers take it, losing nothing: 1 or 0 for a bit, the shortest form
+// of a float, `YYYY-MM-DD HH:MM:SS` with its fraction and offset where it has them, and bytes after
+// \x. `value` is in db-lib's form. Throws `unsupported_type` for a sql_variant.
+void append_text(const ResultColumn& column, std::string_view value, std::string& out);
+
+}  // namespace waybill::tds
