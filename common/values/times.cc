@@ -75,6 +75,7 @@ inline bool read_iso_timestamp(std::string_view text, const ValueType& type, Tim
   if (!read_iso_time(text.substr(kDateBytes + 1), type, time)) return false;
   value.seconds = (days * kSecondsPerDay) + time.seconds;
   value.nanos = time.nanos;
+  value.east = 0;
   return true;
 }
 
@@ -98,7 +99,8 @@ inline bool read_iso_timestamp(std::string_view text, const ValueType& type, Tim
   }
   value = {.seconds = (days * kSecondsPerDay) + time.seconds - east.value_or(0),
            .nanos = time.nanos,
-           .zoned = east.has_value()};
+           .zoned = east.has_value(),
+           .east = east.value_or(0)};
   const bool in_range = value.seconds >= kFirstDay * kSecondsPerDay &&
                         value.seconds < (kLastDay + 1) * kSecondsPerDay;
   return in_range ? Misfit::none : Misfit::range;

@@ -13,6 +13,7 @@ struct Timestamp {
   int64_t seconds = 0;  // From 1970-01-01 00:00:00; in UTC if zoned.
   uint32_t nanos = 0;
   bool zoned = false;  // The text had a zone.
+  int32_t east = 0;    // That zone's offset from UTC, in seconds.
 };
 
 // Days from 1970-01-01, for the years 0001 to 9999.

@@ -35,6 +35,11 @@ struct Inference::State {
       SourceColumn& column = verdicts.back().column;
       column.header = heading.headers[i];
       column.extent = gauges[i].extent(column.rule.spelling.decimal_mark);
+      if (!gauge_digits && !declared(i) && column.rule.type.kind == Kind::decimal) {
+        const NumberEvidence& numbers = evidence[i].numbers(column.rule.spelling.decimal_mark);
+        column.extent.whole_digits = numbers.whole_digits();
+        column.extent.scale = numbers.scale();
+      }
     }
     return verdicts;
   }

@@ -1,9 +1,11 @@
 #include "daemon/inference/number_evidence.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <optional>
 
+#include "common/values/decimal_digits.h"
 #include "common/values/numeral.h"
 
 namespace waybill {
@@ -12,7 +14,11 @@ NumberEvidence::NumberEvidence(DecimalMark mark)
     : rule_{.spelling = {.decimal_mark = mark}, .inferred = true} {}
 
 void NumberEvidence::observe(std::string_view text) {
-  if (is_ordinary(text)) return;
+  if (is_ordinary(text)) {
+    const int32_t scale = integers_ ? 0 : decimal_.scale;
+    note_digits(std::ssize(text) - scale, scale);
+    return;
+  }
   const char mark = rule_.spelling.decimal_mark == DecimalMark::comma ? ',' : '.';
   const std::optional<Numeral> numeral = parse_numeral(text, mark);
   readable_ = numeral.has_value();
@@ -38,7 +44,14 @@ void NumberEvidence::narrow_kinds(std::string_view text) {
   integers_ = integers_ && read_integer(text, rule_, integer) == Misfit::none;
   reals_ = reals_ && read_real(text, rule_, real) == Misfit::none;
   decimals_ = decimals_ && read_decimal(text, rule_, decimal_) == Misfit::none;
+  if (decimals_)
+    note_digits(std::ssize(DecimalDigits(decimal_).view()) - decimal_.scale, decimal_.scale);
   fits_double_ = fits_double_ && decimals_ && waybill::fits_double(decimal_, real);
+}
+
+void NumberEvidence::note_digits(int64_t whole, int32_t scale) {
+  whole_digits_ = static_cast<uint32_t>(std::max<int64_t>(whole_digits_, whole));
+  scale_ = static_cast<uint32_t>(std::max<int64_t>(scale_, scale));
 }
 
 Kind NumberEvidence::kind() const {

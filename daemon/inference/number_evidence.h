@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 #include "common/model/value_rule.h"
@@ -25,12 +26,20 @@ class NumberEvidence {
   // Reliable only until the mark has shown, which is as long as it matters.
   bool shows_groups() const { return shows_groups_; }
 
+  // For a target whose decimals need a scale: the most digits written after the mark, and a bound
+  // on those before it.
+  uint32_t scale() const { return scale_; }
+  uint32_t whole_digits() const { return whole_digits_; }
+
  private:
+  void note_digits(int64_t whole, int32_t scale);
   bool is_ordinary(std::string_view text);
   void narrow_kinds(std::string_view text);
 
   ValueRule rule_;
   Decimal decimal_;
+  uint32_t scale_ = 0;
+  uint32_t whole_digits_ = 0;
   bool integers_ = true;
   bool decimals_ = true;
   bool reals_ = true;
