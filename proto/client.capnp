@@ -93,6 +93,16 @@ struct OfferRejects {
   holder @0 :Text;
 }
 
+struct AskTables {
+  database @0 :Load.TargetSpec;
+  secrets @1 :Load.Secrets;
+  patterns @2 :List(Text);
+}
+
+struct TableList {
+  names @0 :List(Text);
+}
+
 struct ClientMessage {
   union {
     submit @0 :Submit;
@@ -108,6 +118,7 @@ struct ClientMessage {
     clean @10 :Clean;
     askForget @11 :AskForget;
     offerRejects @12 :OfferRejects;
+    askTables @13 :AskTables;
   }
 }
 
@@ -123,5 +134,6 @@ struct DaemonMessage {
     receiptList @7 :ReceiptList;
     cleaned @8 :Cleaned;
     forgotten @9 :Load.Forgotten;
+    tableList @10 :TableList;
   }
 }

@@ -166,16 +166,29 @@ struct AskForget {
   WAYBILL_FIELDS(target, secrets, table);
 };
 
+// Which tables of a source database match any of these patterns? -> TableList
+struct AskTables {
+  TargetSpec database;
+  Secrets secrets;  // In `source_settings`.
+  std::vector<std::string> patterns;
+  WAYBILL_FIELDS(database, secrets, patterns);
+};
+
+struct TableList {
+  std::vector<std::string> names;  // As --source-table takes them.
+  WAYBILL_FIELDS(names);
+};
+
 struct ClientMessage {
   std::variant<Submit, Confirm, Acknowledge, Farewell, AskPlan, AskJobs, AskStatus, AskReceipts,
-               Steer, Shutdown, Clean, AskForget, OfferRejects>
+               Steer, Shutdown, Clean, AskForget, OfferRejects, AskTables>
       body;
   WAYBILL_FIELDS(body);
 };
 
 struct DaemonMessage {
   std::variant<Failure, Report, AskConfirmation, Accepted, Planned, JobList, Overview, ReceiptList,
-               Cleaned, Forgotten>
+               Cleaned, Forgotten, TableList>
       body;
   WAYBILL_FIELDS(body);
 };

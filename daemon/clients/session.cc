@@ -216,6 +216,10 @@ void Session::on(const AskForget& request) {
   run_errand(job, [](const Job& done) -> DaemonMessage { return {done.finish.forgotten}; });
 }
 
+void Session::on(const AskTables& /*request*/) {
+  throw Error(codes::protocol_error, "this daemon reads no database.");
+}
+
 bool Session::may_see(const Job& job) const {
   return is_admin(user_) || job.record.report.user == user_;
 }

@@ -48,6 +48,7 @@ class Session : public std::enable_shared_from_this<Session> {
   void on(const Clean& request);
   void on(const AskForget& request);
   void on(const OfferRejects& request);
+  void on(const AskTables& request);
 
   void send(const DaemonMessage& message);
   void run_errand(const JobPtr& job, std::function<DaemonMessage(const Job&)> answer);
