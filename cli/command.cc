@@ -21,4 +21,11 @@ Flag switch_flag(std::string name, std::string help, bool& value) {
   return {std::move(name), "", std::move(help), [&value](const std::string&) { value = true; }};
 }
 
+Flag text_flag(const std::string& name, std::string value, std::string help, std::string& text) {
+  return {name, std::move(value), std::move(help), [name, &text](const std::string& given) {
+            if (given.empty()) throw Error(codes::bad_usage, name + " is empty. Give it a value.");
+            text = given;
+          }};
+}
+
 }  // namespace waybill

@@ -36,11 +36,15 @@ Command plan_command(Console& console);
 std::vector<Command> job_commands(Console& console);
 Command shutdown_command(Console& console);
 Command clean_command(Console& console);
+Command forget_command(Console& console);
 
 // Throws `bad_usage` unless there are from `least` to `most` operands. `usage` shows the right way.
 void expect_operands(const Operands& operands, size_t least, size_t most, std::string_view usage);
 
 // A switch that sets `value`.
 Flag switch_flag(std::string name, std::string help, bool& value);
+
+// A flag that sets `text`, and refuses an empty one, such as an unset shell variable gives.
+Flag text_flag(const std::string& name, std::string value, std::string help, std::string& text);
 
 }  // namespace waybill

@@ -28,6 +28,7 @@ std::vector<Command> all_commands(Console& console) {
   for (Command& command : job_commands(console)) commands.push_back(std::move(command));
   commands.push_back(shutdown_command(console));
   commands.push_back(clean_command(console));
+  commands.push_back(forget_command(console));
   for (Command& command : commands) {
     command.groups.push_back(
         {"Output",

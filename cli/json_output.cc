@@ -35,6 +35,9 @@ Json describe(const Report& report) {
       {"mode", text_or_null(report.mode)},
       {"rows", report.rows},
       {"rows_inserted", report.rows_inserted},
+      {"rows_updated", report.rows_updated},
+      {"rows_deleted", report.rows_deleted},
+      {"rounded_values", report.rounded_values},
       {"rejected_rows", report.rejected_rows},
       {"skipped_lines", report.skipped_lines},
       {"chunks", report.chunks},
@@ -44,6 +47,7 @@ Json describe(const Report& report) {
       {"slots_used", report.slots_used},
       {"slots", report.slots},
       {"created", report.created},
+      {"already_published", report.already_published},
       {"digest", text_or_null(report.digest)},
       {"started", report.started_ms == 0 ? Json() : Json(spell_time(report.started_ms))},
       {"seconds", std::round(report.seconds * 1000) / 1000},
@@ -121,6 +125,10 @@ std::string to_json(const Report& report) { return line_of(describe(report)); }
 std::string to_json(const JobList& list) { return line_of(describe(list.jobs)); }
 std::string to_json(const ReceiptList& list) { return line_of(describe(list.receipts)); }
 std::string to_json(const Stopped& stopped) { return line_of({{"stopped", stopped.was_running}}); }
+
+std::string to_json(const Forgotten& forgotten) {
+  return line_of({{"keys", forgotten.keys}, {"bookmarks", forgotten.bookmarks}});
+}
 
 std::string to_json(const Overview& overview) {
   uint64_t slots_used = 0;

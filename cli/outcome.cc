@@ -9,10 +9,18 @@ namespace waybill {
 namespace {
 
 std::string summary(const Report& report) {
+  if (report.already_published) {
+    return fmt::format(
+        "Already published under this --once key in the table {} in {}. Nothing was loaded.\n",
+        printable(report.table), printable(report.target));
+  }
   std::string text =
       fmt::format("Loaded {} into {} {} in {} ({}).\n", spell_count(report.rows, "row"),
                   report.created ? "the new table" : "the table", printable(report.table),
                   printable(report.target), spell_seconds(report.seconds));
+  if (report.mode != name_of(Mode::create) && report.mode != name_of(Mode::append)) {
+    text += fmt::format("Rows: {}.\n", spell_writes(report));
+  }
   text += fmt::format("Job {}, verified by {}", report.job,
                       report.digest.empty() ? "count" : "digest " + report.digest);
   if (report.chunks_reused > 0) {

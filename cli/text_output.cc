@@ -72,6 +72,11 @@ std::string to_text(const Stopped& stopped) {
   return stopped.was_running ? "The daemon has stopped.\n" : "No daemon is running.\n";
 }
 
+std::string to_text(const Forgotten& forgotten) {
+  return fmt::format("Forgot {} and {}.\n", spell_count(forgotten.keys, "key"),
+                     spell_count(forgotten.bookmarks, "bookmark"));
+}
+
 std::string to_text(const Report& report) {
   const bool running = report.state == JobState::running;
   const std::string reused = fmt::format(" ({} reused)", spell_count(report.chunks_reused));
@@ -85,6 +90,7 @@ std::string to_text(const Report& report) {
       {"table", report.table + (report.created ? " (created)" : "")},
       {"mode", report.mode},
       {"rows", spell_count(report.rows)},
+      {"written", report.state == JobState::succeeded ? spell_writes(report) : ""},
       {"chunks", spell_count(report.chunks) + (report.chunks_reused > 0 ? reused : "")},
       {"slots", running ? slots_of(report) : ""},
       {"digest", report.digest},

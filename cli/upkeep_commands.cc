@@ -30,6 +30,18 @@ int clean(const Console& console, Clean request, const Operands& operands) {
   return 0;
 }
 
+int forget(const Console& console, AskForget request, const Operands& operands) {
+  expect_operands(operands, 1, 1, "forget TARGET --table NAME");
+  if (request.table.name.empty()) {
+    throw Error(codes::bad_usage, "forget needs the table's name. Add --table NAME.");
+  }
+  TargetLocation target = locate_target(operands[0]);
+  request.target = std::move(target.spec);
+  request.secrets = std::move(target.secrets);
+  console.summarise(expect<Forgotten>(DaemonLink().ask({request})));
+  return 0;
+}
+
 }  // namespace
 
 Command shutdown_command(Console& console) {
@@ -61,6 +73,24 @@ Command clean_command(Console& console) {
                    switch_flag("--dry-run", "List them and remove nothing", request->dry_run)}}},
       .run = [&console,
               request](const Operands& operands) { return clean(console, *request, operands); },
+  };
+}
+
+Command forget_command(Console& console) {
+  const auto request = std::make_shared<AskForget>();
+  TableOptions& table = request->table;
+  return {
+      .name = "forget",
+      .operands = "TARGET",
+      .summary = "Clear a table's --once keys and bookmarks, so that those loads run again",
+      .examples = {"waybill forget shop.db --table orders --once 2026-06",
+                   "waybill forget postgresql://localhost/shop --table orders"},
+      .groups = {{"Table",
+                  {text_flag("--table", "NAME", "The table, or SCHEMA.TABLE", table.name),
+                   text_flag("--once", "KEY", "Clear this key alone", table.once),
+                   text_flag("--stage-schema", "SCHEMA", "As for load", table.stage_schema)}}},
+      .run = [&console,
+              request](const Operands& operands) { return forget(console, *request, operands); },
   };
 }
 

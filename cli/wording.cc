@@ -52,6 +52,12 @@ std::string spell_count(uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", spell_count(count), noun, count == 1 ? "" : "s");
 }
 
+std::string spell_writes(const Report& report) {
+  if (report.already_published) return "nothing: already published";
+  return fmt::format("{} inserted, {} updated, {} deleted", spell_count(report.rows_inserted),
+                     spell_count(report.rows_updated), spell_count(report.rows_deleted));
+}
+
 std::string spell_bytes(uint64_t bytes) {
   constexpr std::array kUnits{"B", "KiB", "MiB", "GiB", "TiB"};
   auto size = static_cast<double>(bytes);

@@ -24,6 +24,9 @@ std::string spell_count(uint64_t count);
 // "1 row", "2,000 rows"
 std::string spell_count(uint64_t count, std::string_view noun);
 
+// "3 inserted, 2 updated, 0 deleted"
+std::string spell_writes(const Report& report);
+
 // "512 B", "1.5 MiB"
 std::string spell_bytes(uint64_t bytes);
 

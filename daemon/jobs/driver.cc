@@ -26,8 +26,9 @@ Driver::Driver(Plant& plant, size_t max_jobs,
 void Driver::start(const std::shared_ptr<Job>& job, const TargetLocation& target, JobTerms terms) {
   const JobNumber number = ++last_number_;
   job->run = number;
-  runs_[number] = std::make_unique<JobRun>(
-      plant_, job, target, [this, number](const Event& event) { tell(number, event); });
+  runs_[number] =
+      std::make_unique<JobRun>(plant_, job, target, terms.recovered,
+                               [this, number](const Event& event) { tell(number, event); });
   scheduler_.add(number, std::move(terms));
 
   execute(scheduler_.tick(Loop::now()));

@@ -58,8 +58,16 @@ void conclude(Job& job) {
   if (const auto& published = finish.publication) {
     report.created = published->created;
     report.rows_inserted = published->rows_inserted;
-    report.digest =
-        print_digest(job.record.plan.value().encoding.algorithm, published->totals.digest);
+    report.rows_updated = published->rows_updated;
+    report.rows_deleted = published->rows_deleted;
+    report.rounded_values = published->totals.rounded_values;
+    report.already_published = published->already_published;
+    if (published->already_published) {
+      report.warnings.clear();  // They are about a load that did not happen.
+    } else {
+      report.digest =
+          print_digest(job.record.plan.value().encoding.algorithm, published->totals.digest);
+    }
     std::ranges::copy(published->warnings, std::back_inserter(report.warnings));
   }
   if (finish.untidy) {
@@ -114,8 +122,9 @@ void JobBook::run(const JobPtr& job, bool recovered) {
                 {.purpose = job->purpose,
                  .limits = record.limits,
                  .stream = job->stream(),
-                 .sample_all = job->purpose == Purpose::plan && !job->stream() &&
-                               record.report.bytes_total <= kPlanReadsAll,
+                 .sample_all = !job->stream() && (record.request.table.widen_columns ||
+                                                  (job->purpose == Purpose::plan &&
+                                                   record.report.bytes_total <= kPlanReadsAll)),
                  .patient = patient || recovered,
                  .lacks_secrets = record.had_secrets && job->secrets.settings.empty(),
                  .lacks_source = record.by_descriptor && !job->source,

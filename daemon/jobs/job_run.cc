@@ -33,12 +33,13 @@ void add_warnings(Report& report, const std::vector<std::string>& warnings) {
 
 }  // namespace
 
-JobRun::JobRun(Plant& plant, std::shared_ptr<Job> job, const TargetLocation& target,
+JobRun::JobRun(Plant& plant, std::shared_ptr<Job> job, const TargetLocation& target, bool recovered,
                std::function<void(Event)> tell)
     : plant_(plant), job_(std::move(job)), tell_(std::move(tell)) {
   const JobRecord& record = job_->record;
-  assignment_ = {plant.journal.uuid(), job_->id(),    0,          record.request,
-                 target.secrets,       record.limits, record.plan};
+  assignment_ = {plant.journal.uuid(), job_->id(),     0,
+                 record.request,       target.secrets, record.limits,
+                 record.plan,          recovered,      record.report.started_ms};
   assignment_.request.target = target.spec;
   if (record.by_descriptor) {
     for (SourceSpec& source : assignment_.request.sources) source.path.clear();

@@ -29,7 +29,7 @@ struct Plant {
 // frames and the importers. Every answer comes later, from the loop.
 class JobRun {
  public:
-  JobRun(Plant& plant, std::shared_ptr<Job> job, const TargetLocation& target,
+  JobRun(Plant& plant, std::shared_ptr<Job> job, const TargetLocation& target, bool recovered,
          std::function<void(Event)> tell);
 
   void execute(const Command& command);

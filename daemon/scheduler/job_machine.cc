@@ -25,7 +25,8 @@ Millis settle_within(const Limits& limits) {
 bool surely_unpublished(const Failure& failure) {
   return failure.blame == Blame::data || failure.blame == Blame::usage ||
          failure.is(codes::lock_timeout) || failure.is(codes::target_unreachable) ||
-         failure.is(codes::table_changed) || failure.is(codes::permission_denied);
+         failure.is(codes::table_changed) || failure.is(codes::permission_denied) ||
+         failure.is(codes::superseded);
 }
 
 Failure stream_lost(std::string_view cause) {
@@ -55,6 +56,7 @@ Failure mismatch(Algorithm algorithm, const Digest& read, const Digest& staged) 
 
 JobMachine::JobMachine(JobTerms terms) : terms_(std::move(terms)), paused_(terms_.paused) {
   if (terms_.purpose == Purpose::clean) phase_ = Phase::sweeping;
+  if (terms_.purpose == Purpose::forget) phase_ = Phase::forgetting;
   if (terms_.plan) {
     generation_ = terms_.plan->generation;
     phase_ = Phase::opening;
@@ -115,6 +117,7 @@ void JobMachine::start_step(std::vector<Command>& out) {
     case Phase::sampling: out.emplace_back(ReadSample{terms_.sample_all}); break;
     case Phase::planning: run(MakePlan{shape_, !terms_.stream, generation_}); break;
     case Phase::recording_plan: out.emplace_back(RecordPlan{terms_.plan.value()}); break;
+    case Phase::forgetting: run(Forget{}); break;
     case Phase::sweeping: run(Sweep{terms_.limits.stage_expiry}); break;
     case Phase::opening: run(OpenStage{reset_}); break;
     case Phase::recording_stage: out.emplace_back(RecordStage{stage_.receipts}); break;
@@ -268,7 +271,10 @@ void JobMachine::on_task(const TaskDone& event, Millis now, std::vector<Command>
 
 void JobMachine::on_step(const WorkerReply& reply) {
   switch (phase_) {
-    case Phase::probing: return enter(Phase::sampling);
+    case Phase::probing: return on_probed(std::get<Probed>(reply.body));
+    case Phase::forgetting:
+      finish_.forgotten = std::get<Forgotten>(reply.body);
+      return enter(Phase::unwinding);
     case Phase::planning:
       if (terms_.purpose == Purpose::plan) {
         finish_.plan = std::get<Plan>(reply.body);
@@ -326,8 +332,14 @@ void JobMachine::on_step_failed(const Failure& failure, Millis now) {
   if (failure.is(codes::stage_lost)) return set_back({failure, Setback::Remedy::reopen});
   // A target that has never answered is more likely mistyped than restarting.
   const bool first_contact = !terms_.patient && failure.is(codes::target_unreachable) &&
-                             (phase_ == Phase::probing || terms_.purpose == Purpose::clean);
+                             (phase_ == Phase::probing || terms_.purpose != Purpose::load);
   if (first_contact || !backoff_.retry(failure, now, terms_.limits.retry_for)) set_back({failure});
+}
+
+void JobMachine::on_probed(const Probed& probed) {
+  if (!probed.repeat || terms_.purpose != Purpose::load) return enter(Phase::sampling);
+  finish_.publication = probed.repeat;
+  enter(Phase::unwinding);
 }
 
 void JobMachine::on_stage(const StageState& stage) {
@@ -386,7 +398,7 @@ void JobMachine::on_recorded(const Recorded& event) {
 void JobMachine::set_back(Setback setback, bool park) {
   if (phase_ >= Phase::unwinding) {
     // The first error stands, but one that would be recovered from gives way to one that ends.
-    if (!setback_ || setback_->remedy == Setback::Remedy::none) return;
+    if (!setback_ || (setback_->remedy == Setback::Remedy::none && !lost_race_to_alter())) return;
   } else {
     if (phase_ == Phase::publishing && step_sent_) in_doubt_ = true;
     enter(Phase::unwinding);
@@ -395,10 +407,20 @@ void JobMachine::set_back(Setback setback, bool park) {
   finish_.parked = park && terms_.purpose == Purpose::load && (!terms_.stream || terms_.complete);
 }
 
+// Another load has made or altered the table first, so this one is planned as if it came second.
+bool JobMachine::lost_race_to_alter() const {
+  if (!setback_.value().failure.is(codes::table_changed) || !terms_.plan) return false;
+  const auto alters = [](const Route& route) { return route.alteration != Alteration::none; };
+  return !terms_.stream && !planned_again_ && !finish_.parked &&
+         (terms_.plan->creates || std::ranges::any_of(terms_.plan->routes, alters));
+}
+
 void JobMachine::recover_or_end() {
   if (!setback_) return enter(Phase::stopping);
   Setback::Remedy& remedy = setback_->remedy;
-  if (remedy == Setback::Remedy::widen && generation_ == 0) {
+  const bool raced = lost_race_to_alter();
+  if (raced || (remedy == Setback::Remedy::widen && generation_ == 0)) {
+    planned_again_ = planned_again_ || raced;
     ++generation_;
     terms_.sample_all = true;
     terms_.complete.reset();

@@ -44,6 +44,7 @@ class JobMachine {
     sampling,
     planning,
     recording_plan,
+    forgetting,
     sweeping,
     opening,
     recording_stage,
@@ -73,6 +74,8 @@ class JobMachine {
   void on_task(const TaskDone& event, Millis now, std::vector<Command>& out);
   void on_step(const WorkerReply& reply);
   void on_step_failed(const Failure& failure, Millis now);
+  void on_probed(const Probed& probed);
+  bool lost_race_to_alter() const;
   void on_stage(const StageState& stage);
   void on_audited(uint64_t range, const WorkerReply& reply, Millis now);
   void on_recorded(const Recorded& event);
@@ -97,6 +100,7 @@ class JobMachine {
   SourceShape shape_;
   uint32_t generation_ = 0;
   bool reset_ = false;
+  bool planned_again_ = false;
   int passes_ = 0;
   StageState stage_;
   uint64_t reused_ = 0;

@@ -8,6 +8,7 @@
 #include "common/os/shared_memory.h"
 #include "worker/engines.h"
 #include "worker/spool/chunk_file.h"
+#include "worker/target/window.h"
 
 namespace waybill {
 
@@ -22,6 +23,11 @@ WorkerReply Encoder::run(const EncodeTask& task, int frame) {
   buffer_.clear();
   buffer_.room(task.reservation + ChunkBuffer::kBlock);
   Receipt receipt{task.ordinal, task.rows, hash_bytes(rows)};
+  if (task.encoding.window) {
+    const WindowCheck window(task.encoding);
+    for (FrameReader reader(rows, task.encoding.columns.size()); !reader.done();)
+      window.check(reader.next());
+  }
   try {
     receipt.digest =
         parts_of(task.encoding.engine)

@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <map>
 
+#include "common/text/name_index.h"
 #include "common/text/names.h"
 #include "common/text/printable.h"
+#include "worker/target/keys.h"
+#include "worker/target/widening.h"
 
 namespace waybill {
 namespace {
@@ -17,28 +20,6 @@ std::vector<std::string> headers_of(const SourceShape& shape) {
   for (const SourceColumn& column : shape.columns) headers.push_back(column.header);
   return headers;
 }
-
-// Finds a name among others: as it is spelled or, failing that, by its folded form.
-class NameIndex {
- public:
-  explicit NameIndex(const std::vector<std::string>& names) {
-    for (size_t i = 0; i < names.size(); ++i) {
-      exact_.emplace(names[i], i);
-      const auto [entry, fresh] = folded_.emplace(fold_name(names[i]), i);
-      if (!fresh || entry->first.empty()) entry->second = std::nullopt;
-    }
-  }
-
-  std::optional<size_t> find(const std::string& name) const {
-    if (const auto found = exact_.find(name); found != exact_.end()) return found->second;
-    const auto found = folded_.find(fold_name(name));
-    return found == folded_.end() ? std::nullopt : found->second;
-  }
-
- private:
-  std::map<std::string, size_t> exact_;
-  std::map<std::string, std::optional<size_t>> folded_;  // Nothing where two names fold alike.
-};
 
 Column& add_column(Plan& plan, const std::string& name, const TargetType& type,
                    const SourceShape& shape, size_t index, std::string reason) {
@@ -67,6 +48,41 @@ std::map<size_t, std::string> types_by_column(const InputOptions& input,
   return types;
 }
 
+TargetType declared_type(const SourceColumn& source, const TypeSystem& types) {
+  try {
+    if (source.declared.value().dialect == types.dialect)
+      return types.named(source.declared.value().type);
+  } catch (const Error& error) {
+    if (!error.failure().is(codes::bad_usage)) throw;
+  }
+  return types.holding(source.rule.type);
+}
+
+// For a new table, or for --add-columns. `named` holds the types of --type.
+void add_new_column(Plan& plan, const LoadRequest& request, const MakePlan& task,
+                    const TypeSystem& types, size_t index, const std::string& name,
+                    const std::map<size_t, std::string>& named) {
+  const SourceShape& shape = task.shape;
+  const SourceColumn& source = shape.columns[index];
+  if (const auto type = named.find(index); type != named.end()) {
+    add_column(plan, name, types.named(type->second), shape, index, "set by --type");
+    return;
+  }
+  if (source.declared) {
+    add_column(plan, name, declared_type(source, types), shape, index,
+               "declared as " + source.declared->type);
+  } else if (!source.has_values && shape.whole && request.table.mode == Mode::window &&
+             fold_name(request.table.window) == fold_name(name)) {
+    add_column(plan, name, types.holding({Kind::timestamp}), shape, index, "the window's column");
+  } else {
+    Column& column = add_column(plan, name, types.inferred(source), shape, index, source.reason);
+    column.rule.inferred = true;
+    column.provisional = task.can_restart && !shape.whole && !request.input.all_text;
+    column.unseen = column.provisional && !source.has_values;
+  }
+  plan.warnings.insert(plan.warnings.end(), source.hints.begin(), source.hints.end());
+}
+
 void plan_new_table(Plan& plan, const LoadRequest& request, const MakePlan& task,
                     const TypeSystem& types) {
   const SourceShape& shape = task.shape;
@@ -80,25 +96,18 @@ void plan_new_table(Plan& plan, const LoadRequest& request, const MakePlan& task
   const std::vector<std::string> names =
       name_columns(headers, request.input.keep_names, types.max_name_bytes, plan.warnings);
   const std::map<size_t, std::string> named = types_by_column(request.input, headers, names);
-  for (size_t i = 0; i < names.size(); ++i) {
-    if (const auto type = named.find(i); type != named.end()) {
-      add_column(plan, names[i], types.named(type->second), shape, i, "set by --type");
-      continue;
-    }
-    const SourceColumn& source = shape.columns[i];
-    Column& column = add_column(plan, names[i], types.inferred(source), shape, i, source.reason);
-    column.rule.inferred = true;
-    column.provisional = task.can_restart && !shape.whole && !request.input.all_text;
-    column.unseen = column.provisional && !source.has_values;
-    plan.warnings.insert(plan.warnings.end(), source.hints.begin(), source.hints.end());
-  }
+  for (size_t i = 0; i < names.size(); ++i)
+    add_new_column(plan, request, task, types, i, names[i], named);
 }
 
-// For each column of the table, the source's column that feeds it.
-std::vector<std::optional<size_t>> match_columns(const LoadRequest& request,
-                                                 const SourceShape& shape, const Plan& plan,
-                                                 const std::vector<TableColumn>& table,
-                                                 size_t max_name_bytes) {
+struct ColumnMatch {
+  std::vector<std::optional<size_t>> feeds;  // For each column of the table, the source's.
+  std::vector<size_t> extra;                 // The source's columns that --add-columns adds.
+  std::vector<std::string> names;            // What a new table would call each of the source's.
+};
+
+ColumnMatch match_columns(const LoadRequest& request, const SourceShape& shape, const Plan& plan,
+                          const std::vector<TableColumn>& table, size_t max_name_bytes) {
   std::vector<std::string> names;
   std::vector<size_t> writable;
   for (size_t i = 0; i < table.size(); ++i) {
@@ -113,6 +122,7 @@ std::vector<std::optional<size_t>> match_columns(const LoadRequest& request,
       name_columns(headers, request.input.keep_names, max_name_bytes, unwanted);
 
   std::vector<std::optional<size_t>> feeds(table.size());
+  std::vector<size_t> extra;
   for (size_t i = 0; i < headers.size(); ++i) {
     std::optional<size_t> found;
     if (!shape.positional) {
@@ -123,10 +133,13 @@ std::vector<std::optional<size_t>> match_columns(const LoadRequest& request,
     }
     if (found && !feeds[*found] && !table[*found].generated) {
       feeds[*found] = i;
+    } else if (request.table.add_columns && !found && !index.find(made_up[i])) {
+      extra.push_back(i);
     } else if (!request.table.ignore_extra_columns) {
-      const std::string why = found && table[*found].generated
-                                  ? "computes by itself."
-                                  : "lacks." + suggest(made_up[i], names);
+      const std::string why =
+          found && table[*found].generated
+              ? "computes by itself."
+              : "lacks." + suggest(made_up[i], names) + " To add it, pass --add-columns.";
       throw Error(codes::unknown_column,
                   fmt::format("{} has the column {}, which the table {} {} To leave it out, pass "
                               "--ignore-extra-columns.",
@@ -134,39 +147,66 @@ std::vector<std::optional<size_t>> match_columns(const LoadRequest& request,
                               quote(plan.display), why));
     }
   }
-  return feeds;
+  return {feeds, extra, made_up};
 }
 
-void plan_existing_table(Plan& plan, const LoadRequest& request, const SourceShape& shape,
-                         const std::vector<TableColumn>& table, size_t max_name_bytes) {
-  const auto feeds = match_columns(request, shape, plan, table, max_name_bytes);
+void add_existing_column(Plan& plan, const LoadRequest& request, const SourceShape& shape,
+                         const TypeSystem& types, const TableColumn& column, size_t index) {
+  std::optional<ValueType> wider;
+  if (request.table.widen_columns && column.can_widen)
+    wider = widen(column.type.value, shape.columns[index]);
+  const TargetType type = wider ? types.holding(*wider) : column.type;
+  add_column(plan, column.name, type, shape, index, "the table's type").not_null = column.not_null;
+  if (type.declared == column.type.declared) return;
+  plan.routes.back().alteration = Alteration::widen;
+  plan.routes.back().reason = "widened from " + column.type.declared;
+  plan.warnings.push_back(fmt::format("the column {} of the table {} is widened from {} to {}.",
+                                      quote(column.name), quote(plan.display),
+                                      printable(column.type.declared), printable(type.declared)));
+}
+
+void plan_existing_table(Plan& plan, const LoadRequest& request, const MakePlan& task,
+                         const std::vector<TableColumn>& table, const TypeSystem& types) {
+  const SourceShape& shape = task.shape;
+  const ColumnMatch match = match_columns(request, shape, plan, table, types.max_name_bytes);
   for (size_t i = 0; i < table.size(); ++i) {
     const TableColumn& column = table[i];
-    if (const std::optional<size_t>& feed = feeds[i]) {
-      add_column(plan, column.name, column.type, shape, *feed, "the table's type").not_null =
-          column.not_null;
+    if (const std::optional<size_t>& feed = match.feeds[i]) {
+      add_existing_column(plan, request, shape, types, column, *feed);
       continue;
     }
     if (column.generated) continue;
     const std::string lacks =
         fmt::format("{} lacks the column {} of the table {}", printable(plan.encoding.source),
                     quote(column.name), quote(plan.display));
-    if (column.not_null && !column.has_default) {
+    // A merge needs no value for it unless it has a row to add, which the target then refuses.
+    const bool merge = request.table.mode == Mode::merge;
+    if (column.not_null && !column.has_default && !merge) {
       throw Error(codes::missing_column,
                   lacks + ", which is NOT NULL and has no default. Add it to the source.");
     }
     if (request.table.require_columns) {
       throw Error(codes::missing_column, lacks + ". Add it, or drop --require-columns.");
     }
-    plan.warnings.push_back(lacks +
-                            (column.has_default ? "; it takes its default." : "; it is NULL."));
+    plan.warnings.push_back(
+        fmt::format("{}; {}{}.", lacks, merge ? "it stays as it is, and in new rows " : "",
+                    column.has_default ? "it takes its default" : "it is NULL"));
   }
   if (plan.routes.empty()) {
     throw Error(codes::missing_column,
                 fmt::format("{} has none of the columns of the table {}. Check its header.",
                             printable(plan.encoding.source), quote(plan.display)));
   }
-  if (!request.input.types.empty()) {
+  if (!match.extra.empty()) {
+    const auto named = types_by_column(request.input, headers_of(shape), match.names);
+    for (const size_t index : match.extra) {
+      add_new_column(plan, request, task, types, index, match.names[index], named);
+      plan.routes.back().alteration = Alteration::add;
+      plan.warnings.push_back(fmt::format("the column {} is added to the table {}, as {}.",
+                                          quote(match.names[index]), quote(plan.display),
+                                          printable(plan.encoding.columns.back().type)));
+    }
+  } else if (!request.input.types.empty() && !request.table.add_columns) {
     plan.warnings.push_back(
         fmt::format("--type has no effect: the table {} exists.", quote(plan.display)));
   }
@@ -177,8 +217,8 @@ void plan_existing_table(Plan& plan, const LoadRequest& request, const SourceSha
 void check_table(const LoadRequest& request, const std::string& display, bool exists) {
   if (exists && request.table.mode == Mode::create) {
     throw Error(codes::table_exists,
-                fmt::format("the table {} already exists in {}. Add to it with --mode append, or "
-                            "name a new one with --table.",
+                fmt::format("the table {} already exists in {}. Choose --mode append, replace, "
+                            "window or merge, or name a new table with --table.",
                             quote(display), printable(request.target.name)));
   }
   if (!exists && request.table.no_create) {
@@ -201,10 +241,11 @@ Plan plan_columns(const LoadRequest& request, const MakePlan& task, const std::s
       request.verify == Verify::digest ? Algorithm::xxh3_128 : Algorithm::none;
   plan.encoding.source = request.sources.at(0).name;
   if (table) {
-    plan_existing_table(plan, request, task.shape, *table, types.max_name_bytes);
+    plan_existing_table(plan, request, task, *table, types);
   } else {
     plan_new_table(plan, request, task, types);
   }
+  plan_keys(plan, request, task.shape);
   return plan;
 }
 

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/model/request.h"
+
+namespace waybill {
+
+// Stands for the content of files, whatever their names, or for the query that reads a database.
+// Empty for a stream.
+std::string fingerprint(const std::vector<SourceSpec>& sources);
+
+}  // namespace waybill

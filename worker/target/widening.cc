@@ -1,0 +1,61 @@
+#include "worker/target/widening.h"
+
+#include <algorithm>
+
+namespace waybill {
+namespace {
+
+uint32_t digits_of_integer(uint32_t bits) {
+  if (bits <= 16) return 5;
+  return bits <= 32 ? 10 : 19;
+}
+
+std::optional<ValueType> decimal_holding(int64_t whole_digits, int64_t scale,
+                                         const Extent& extent) {
+  if (extent.whole_digits <= std::max<int64_t>(whole_digits, 0) &&
+      extent.scale <= std::max<int64_t>(scale, 0)) {
+    return std::nullopt;
+  }
+  scale = std::max<int64_t>(scale, extent.scale);
+  whole_digits = std::max<int64_t>(whole_digits, extent.whole_digits);
+  return ValueType{.kind = Kind::decimal,
+                   .precision = static_cast<uint32_t>(whole_digits + scale),
+                   .scale = static_cast<int32_t>(scale)};
+}
+
+}  // namespace
+
+std::optional<ValueType> widen(const ValueType& type, const SourceColumn& source) {
+  const Extent& extent = source.extent;
+  ValueType wider = type;
+  switch (type.kind) {
+    case Kind::text:
+    case Kind::bytes:
+      wider.length =
+          type.kind == Kind::text ? extent.characters : (std::max(extent.characters, 2U) / 2) - 1;
+      if (type.length == 0 || wider.length <= type.length) return std::nullopt;
+      return wider;
+    case Kind::integer:
+      if (extent.integer_bits <= type.bits) return std::nullopt;
+      wider.bits = extent.integer_bits;
+      if (wider.bits <= 64) return wider;
+      return decimal_holding(digits_of_integer(type.bits), 0, extent)
+          .value_or(ValueType{.kind = Kind::decimal, .precision = digits_of_integer(64)});
+    case Kind::decimal:
+      if (type.precision == 0) return std::nullopt;
+      return decimal_holding(int64_t{type.precision} - type.scale, type.scale, extent);
+    case Kind::date:
+      if (source.rule.type.kind != Kind::timestamp) return std::nullopt;
+      return ValueType{.kind = Kind::timestamp,
+                       .fraction_digits = std::max(extent.fraction_digits, 6U)};
+    case Kind::time:
+    case Kind::timestamp:
+    case Kind::timestamp_tz:
+      wider.fraction_digits = std::min(extent.fraction_digits, 9U);
+      if (wider.fraction_digits <= type.fraction_digits) return std::nullopt;
+      return wider;
+    default: return std::nullopt;
+  }
+}
+
+}  // namespace waybill
