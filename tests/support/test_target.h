@@ -14,6 +14,19 @@ enum class Engine : uint8_t { sqlite, postgres };
 
 std::ostream& operator<<(std::ostream& stream, Engine engine);
 
+// What the engines spell differently. Statements are about the table `t`.
+struct Dialect {
+  std::string timestamp;        // A type without a zone,
+  std::string zoned_timestamp;  // and one with.
+  std::string identity;         // After a column's name: a primary key that counts by itself.
+  std::string twice_id;         // After a column's name: computed as id * 2.
+  std::string log_inserts;      // Makes a trigger that copies each new id to the table `seen`.
+  std::string admit_readers;    // Lets others read while a transaction writes.
+  std::string begin_snapshot;   // Begins a transaction that keeps to what it first reads.
+  std::string indexed_columns;  // The names of the columns of every index, in any order.
+  std::string estimated_rows;   // How many rows the statistics give.
+};
+
 // An empty database to load into, seen from outside Waybill. Each call makes its own connection.
 class TestTarget {
  public:
@@ -30,6 +43,7 @@ class TestTarget {
   virtual std::vector<std::string> stages() const = 0;
   // Runs SQL where the one stage is, with each `{}` replaced by the table that holds its rows.
   virtual Rows query_stage(const std::string& sql) const = 0;
+  virtual Dialect dialect() const = 0;
 
   Rows query(const std::string& sql) const { return connect()->query(sql); }
   std::string value(const std::string& sql) const { return connect()->value(sql); }
