@@ -43,6 +43,7 @@ find_package(Threads REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_library(SYBDB_LIBRARY sybdb REQUIRED)  # FreeTDS's db-lib.
 find_package(PkgConfig REQUIRED)
+find_library(cctz cctz REQUIRED)  # Debian ships no package file for it.
 pkg_check_modules(libpq REQUIRED IMPORTED_TARGET libpq)
 pkg_check_modules(libsystemd REQUIRED IMPORTED_TARGET libsystemd)
 pkg_check_modules(libxxhash REQUIRED IMPORTED_TARGET libxxhash)
@@ -57,7 +58,7 @@ function(waybill_library folder)
 endfunction()
 
 add_subdirectory(proto)
-waybill_library(common waybill_proto Boost::headers FastFloat::fast_float fmt::fmt SQLite::SQLite3
+waybill_library(common waybill_proto ${cctz} Boost::headers FastFloat::fast_float fmt::fmt SQLite::SQLite3
                 Threads::Threads PkgConfig::libpq ${SYBDB_LIBRARY} PkgConfig::libxxhash)
 target_compile_definitions(waybill_common PUBLIC WAYBILL_VERSION="${PROJECT_VERSION}")
 waybill_library(daemon waybill_common CLI11::CLI11 simdjson::simdjson spdlog::spdlog

@@ -11,6 +11,8 @@
 #include "common/model/limits.h"
 #include "common/text/ascii.h"
 #include "common/text/printable.h"
+#include "common/values/date_pattern.h"
+#include "common/values/zones.h"
 
 namespace waybill {
 namespace {
@@ -21,10 +23,20 @@ namespace {
 
 std::string parse_delimiter(const std::string& text) {
   if (text == "\\t" || text == "tab") return "\t";
-  if (text.empty() || text.find_first_of("\"\r\n") != std::string::npos) {
-    refuse("--delimiter", "one or more characters other than quotes and line breaks", text);
+  if (text.empty() || text.find_first_of("\r\n") != std::string::npos) {
+    refuse("--delimiter", "one or more characters other than line breaks", text);
   }
   return text;
+}
+
+std::string parse_character(std::string_view flag, std::string_view wanted,
+                            const std::string& text) {
+  if (text.size() != 1 || text[0] <= ' ' || text[0] > '~') refuse(flag, wanted, text);
+  return text;
+}
+
+std::string parse_quote(const std::string& text) {
+  return text == "none" ? text : parse_character("--quote", "one ASCII character, or none", text);
 }
 
 std::vector<std::string> parse_names(std::string_view text) {
@@ -53,6 +65,27 @@ Setting parse_null_in(const std::string& text) {
   return {.name = text.substr(0, equals), .value = text.substr(equals + 1)};
 }
 
+Setting parse_date_format(const std::string& text) {
+  const size_t equals = text.find('=');
+  if (equals == std::string::npos || equals == 0) {
+    refuse("--date-format", "COLUMN=PATTERN, such as day=%d/%m/%y", text);
+  }
+  Setting format{.name = text.substr(0, equals), .value = text.substr(equals + 1)};
+  pattern_kind(format.value);
+  return format;
+}
+
+std::string parse_timezone(const std::string& text) {
+  check_zone(text);
+  return text;
+}
+
+Dst parse_dst(const std::string& text) {
+  if (text == "earlier") return Dst::earlier;
+  if (text == "later") return Dst::later;
+  refuse("--dst", "earlier or later", text);
+}
+
 DecimalMark parse_decimal_mark(const std::string& text) {
   if (text == "point") return DecimalMark::point;
   if (text == "comma") return DecimalMark::comma;
@@ -79,10 +112,18 @@ std::vector<Flag> input_flags(InputOptions& options) {
   return {
       {"--delimiter", "TEXT", "What separates fields (default: found among , ; tab and |)",
        [&](Text text) { options.delimiter = parse_delimiter(text); }},
+      {"--quote", "CHAR|none", "What encloses fields (default: \")",
+       [&](Text text) { options.quote = parse_quote(text); }},
+      {"--escape", "CHAR", "What makes the next character an ordinary one, such as '\\'",
+       [&](Text text) {
+         options.escape = parse_character("--escape", "one ASCII character", text);
+       }},
       {"--encoding", "NAME", "The input's encoding, such as windows-1252 (default: UTF-8)",
        [&](Text text) { options.encoding = text; }},
       {"--skip", "N", "The table starts after N lines (default: after any titles)",
        [&](Text text) { options.first_line = parse_first_line(text); }},
+      {"--skip-last", "N", "Drop a trailer of N lines; blank lines after it do not count",
+       [&](Text text) { options.skip_last = parse_quantity(text, Unit::count, "--skip-last"); }},
       {"--no-header", "", "The first row is data; columns match by position",
        [&](Text) { options.no_header = true; }},
       {"--names", "A,B", "Names for the columns, with --no-header",
@@ -103,6 +144,15 @@ std::vector<Flag> input_flags(InputOptions& options) {
        [&](Text text) { options.decimal_mark = parse_decimal_mark(text); }},
       {"--date-order", "dmy|mdy", "Whether 01/02/2026 starts with the day or the month",
        [&](Text text) { options.date_order = parse_date_order(text); }},
+      {"--date-format", "COLUMN=PATTERN",
+       "How a column spells dates or times, such as day=%d/%m/%y",
+       [&](Text text) { options.date_formats.push_back(parse_date_format(text)); }, kRepeatable},
+      {"--timezone", "ZONE", "The zone of local times in a zoned column (default: UTC)",
+       [&](Text text) { options.timezone = parse_timezone(text); }},
+      {"--dst", "earlier|later", "Which instant a skipped or repeated local time means",
+       [&](Text text) { options.dst = parse_dst(text); }},
+      {"--round", "COLUMN|all", "Round values with more decimals than the column keeps",
+       [&](Text text) { options.rounded.push_back(text); }, kRepeatable},
   };
 }
 

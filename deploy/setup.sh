@@ -5,7 +5,8 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 build_packages=(
-  g++ cmake ninja-build ccache pkg-config capnproto libcapnp-dev libboost-dev libcli11-dev
+  g++ cmake ninja-build ccache pkg-config capnproto libcapnp-dev libboost-dev libcctz-dev tzdata
+  libcli11-dev
   libfast-float-dev libfmt-dev libpq-dev libsimdjson-dev libspdlog-dev libsqlite3-dev libsystemd-dev
   libtomlplusplus-dev libxxhash-dev freetds-dev nlohmann-json3-dev sqlite3
 )

@@ -124,6 +124,16 @@ std::vector<std::string> name_columns(const std::vector<std::string>& headers, b
   return names;
 }
 
+std::optional<size_t> find_header(std::string_view name, const std::vector<std::string>& headers) {
+  const auto typed = std::ranges::find(headers, name);
+  if (typed != headers.end()) return typed - headers.begin();
+  std::vector<std::string> warnings;
+  const std::vector<std::string> names = name_columns(headers, false, SIZE_MAX, warnings);
+  const auto folded = std::ranges::find(names, fold_name(name));
+  if (folded != names.end()) return folded - names.begin();
+  return std::nullopt;
+}
+
 std::string suggest(std::string_view name, const std::vector<std::string>& candidates) {
   constexpr size_t kComparedBytes = 128;
   const std::string wanted = fold_name(shorten(name, kComparedBytes));

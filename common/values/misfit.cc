@@ -2,10 +2,24 @@
 
 #include <fmt/core.h>
 
+#include <string_view>
+
+#include "common/text/printable.h"
+
 namespace waybill {
 namespace {
 
+constexpr std::string_view kRoundAdvice = " (--round COLUMN rounds it)";
+constexpr std::string_view kDstAdvice = " (choose an instant with --dst earlier or --dst later)";
+
+std::string unlike(std::string_view example) {
+  return fmt::format("is not {} (--date-format COLUMN=PATTERN reads other spellings)", example);
+}
+
 std::string explain_spelling(const ValueRule& rule) {
+  if (!rule.spelling.date_format.empty()) {
+    return "does not match the --date-format " + quote(rule.spelling.date_format);
+  }
   switch (rule.type.kind) {
     case Kind::boolean:
       return rule.inferred ? "is neither true nor false"
@@ -14,10 +28,10 @@ std::string explain_spelling(const ValueRule& rule) {
       return rule.inferred ? "is not a plain whole number" : "is not a whole number";
     case Kind::decimal:
     case Kind::real: return rule.inferred ? "is not a plain number" : "is not a number";
-    case Kind::date: return "is not a date such as 2026-12-25";
-    case Kind::time: return "is not a time such as 09:30:00";
-    case Kind::timestamp: return "is not a timestamp such as 2026-12-25 09:30:00";
-    case Kind::timestamp_tz: return "is not a timestamp such as 2026-12-25T09:30:00Z";
+    case Kind::date: return unlike("a date such as 2026-12-25");
+    case Kind::time: return unlike("a time such as 09:30:00");
+    case Kind::timestamp: return unlike("a timestamp such as 2026-12-25 09:30:00");
+    case Kind::timestamp_tz: return unlike("a timestamp such as 2026-12-25T09:30:00Z");
     case Kind::uuid: return "is not a UUID";
     case Kind::bytes: return "is not bytes such as \\x00ff or 0x00ff";
     case Kind::json:
@@ -39,18 +53,20 @@ std::string explain_range(const ValueType& type) {
   }
 }
 
-std::string explain_precision(const ValueType& type) {
+std::string explain_precision(const ValueRule& rule) {
+  const ValueType& type = rule.type;
+  const std::string_view advice = rule.inferred ? "" : kRoundAdvice;
   switch (type.kind) {
-    case Kind::integer: return "is not a whole number";
+    case Kind::integer: return fmt::format("is not a whole number{}", advice);
     case Kind::real: return "has more digits than a float keeps";
     case Kind::decimal:
       if (type.precision == 0) return "has more digits than the column keeps";
-      return fmt::format("would have to be rounded to fit a decimal({},{})", type.precision,
-                         type.scale);
+      return fmt::format("would have to be rounded to fit a decimal({},{}){}", type.precision,
+                         type.scale, advice);
     case Kind::date: return "has a time of day, which a date would drop";
     default:
-      return fmt::format("has more than the {} decimals of a second that the column keeps",
-                         type.fraction_digits);
+      return fmt::format("has more than the {} decimals of a second that the column keeps{}",
+                         type.fraction_digits, advice);
   }
 }
 
@@ -61,7 +77,7 @@ std::string explain(Misfit misfit, const ValueRule& rule) {
     case Misfit::none: break;
     case Misfit::spelling: return explain_spelling(rule);
     case Misfit::range: return explain_range(rule.type);
-    case Misfit::too_precise: return explain_precision(rule.type);
+    case Misfit::too_precise: return explain_precision(rule);
     case Misfit::too_long:
       return fmt::format("is longer than the column's {} {}", rule.type.length,
                          rule.type.kind == Kind::bytes ? "bytes" : "characters");
@@ -71,6 +87,12 @@ std::string explain(Misfit misfit, const ValueRule& rule) {
     case Misfit::ambiguous_date:
       return "leaves the order of day and month in doubt (settle it with --date-order dmy or "
              "--date-order mdy)";
+    case Misfit::skipped_time:
+      return fmt::format("is a time that clocks skip in {}{}", printable(rule.spelling.timezone),
+                         kDstAdvice);
+    case Misfit::repeated_time:
+      return fmt::format("is a time that clocks show twice in {}{}",
+                         printable(rule.spelling.timezone), kDstAdvice);
   }
   return "fits";
 }

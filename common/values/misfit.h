@@ -8,7 +8,7 @@
 namespace waybill {
 
 // Why a value does not fit its column. Readers return one instead of throwing, allocate nothing
-// for an ordinary value, and never cut or round.
+// for an ordinary value, and round only where the rule says so.
 enum class Misfit : uint8_t {
   none,
   spelling,        // Not a value of this kind.
@@ -18,6 +18,8 @@ enum class Misfit : uint8_t {
   zone,            // Has a zone that the type would drop.
   ambiguous_mark,  // Needs --decimal.
   ambiguous_date,  // Needs --date-order.
+  skipped_time,    // A local time that its zone never shows. Needs --dst.
+  repeated_time,   // One that it shows twice.
 };
 
 // The end of the sentence "<value> ...", such as "is not a whole number". It names the flag that

@@ -62,13 +62,35 @@ int64_t plain_digits(const Decimal& value) {
   return value.scale < 0 ? count - value.scale : std::max<int64_t>(count, value.scale);
 }
 
-[[gnu::noinline]] Misfit check_precision(const Decimal& value, const ValueType& type) {
+Misfit check_precision(const Decimal& value, const ValueType& type) {
   const DecimalDigits digits(value);
   if (digits.significant().empty()) return Misfit::none;
   const int64_t whole = std::ssize(digits.view()) - value.scale;
   if (whole > int64_t{type.precision} - type.scale) return Misfit::range;
   const int64_t decimals = std::ssize(digits.significant()) - whole;
   return decimals > type.scale ? Misfit::too_precise : Misfit::none;
+}
+
+// Half away from zero, as SQL rounds. The value has more decimals than `scale`.
+void round_to_scale(Decimal& value, int32_t scale) {
+  const DecimalDigits coefficient(value);
+  const std::string_view digits = coefficient.view();
+  const int64_t kept = std::ssize(digits) - (int64_t{value.scale} - scale);
+  thread_local std::string rounded;
+  rounded.assign("0").append(digits.substr(0, static_cast<size_t>(std::max<int64_t>(kept, 0))));
+  if (kept >= 0 && digits[static_cast<size_t>(kept)] >= '5') {
+    auto digit = rounded.rbegin();
+    for (; *digit == '9'; ++digit) *digit = '0';
+    ++*digit;
+  }
+  evaluate({.negative = value.negative, .whole = rounded, .exponent = -scale}, value);
+}
+
+[[gnu::noinline]] Misfit fit_precision(Decimal& value, const ValueType& type, bool round) {
+  const Misfit misfit = check_precision(value, type);
+  if (misfit != Misfit::too_precise || !round) return misfit;
+  round_to_scale(value, type.scale);
+  return check_precision(value, type);
 }
 
 // True of most small values that pass `check_precision`, and far cheaper.
@@ -93,7 +115,7 @@ inline Misfit check_bits(int64_t value, uint32_t bits) {
   if (misfit != Misfit::none) return misfit;
   if (rule.inferred && (numeral.has_mark || numeral.has_exponent)) return Misfit::spelling;
   constexpr ValueType kWhole{.precision = std::numeric_limits<int64_t>::digits10 + 1};
-  const Misfit size = check_precision(decimal, kWhole);
+  const Misfit size = fit_precision(decimal, kWhole, rule.round);
   if (size != Misfit::none) return size;
 
   const DecimalDigits digits(decimal);
@@ -115,7 +137,7 @@ inline Misfit check_bits(int64_t value, uint32_t bits) {
   const Misfit misfit = read_general(text, rule, numeral, value);
   if (misfit != Misfit::none) return misfit;
   if (rule.inferred && plain_digits(value) > kMaxInferredDigits) return Misfit::range;
-  return rule.type.precision == 0 ? Misfit::none : check_precision(value, rule.type);
+  return rule.type.precision == 0 ? Misfit::none : fit_precision(value, rule.type, rule.round);
 }
 
 // Rounds once, straight to the column's width.
@@ -199,7 +221,7 @@ Misfit read_decimal(std::string_view text, const ValueRule& rule, Decimal& value
   value.small = true;
   value.coefficient = plain.coefficient;
   if (rule.type.precision == 0 || surely_within_precision(value, rule.type)) return Misfit::none;
-  return check_precision(value, rule.type);
+  return fit_precision(value, rule.type, rule.round);
 }
 
 Misfit read_real(std::string_view text, const ValueRule& rule, double& value) {

@@ -27,7 +27,8 @@ inline constexpr int64_t kMaxInferredDigits = 38;
 Misfit read_boolean(std::string_view text, const ValueRule& rule, bool& value);
 Misfit read_integer(std::string_view text, const ValueRule& rule, int64_t& value);
 
-// Checks the rule's precision and scale, if it has them, but leaves the scale as written.
+// Checks the rule's precision and scale, if it has them, but leaves the scale as written. A
+// value that the rule rounds, half away from zero, gets the type's scale.
 Misfit read_decimal(std::string_view text, const ValueRule& rule, Decimal& value);
 
 // The nearest double or, for 32 bits, the nearest float. Takes NaN and the infinities, unless the

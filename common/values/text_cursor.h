@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <string_view>
 
 #include "common/text/ascii.h"
@@ -28,9 +30,9 @@ class TextCursor {
     return true;
   }
 
-  std::string_view take_digits() {
+  std::string_view take_digits(size_t most = SIZE_MAX) {
     size_t count = 0;
-    while (count < rest_.size() && is_digit(rest_[count])) ++count;
+    while (count < std::min(most, rest_.size()) && is_digit(rest_[count])) ++count;
     const std::string_view digits = rest_.substr(0, count);
     rest_.remove_prefix(count);
     return digits;

@@ -1,5 +1,6 @@
 #include "common/values/time_spellings.h"
 
+#include <algorithm>
 #include <array>
 #include <string_view>
 
@@ -25,15 +26,6 @@ bool take_number(TextCursor& cursor, size_t least_digits, size_t most_digits, in
 bool take_year(TextCursor& cursor, int& year) { return take_number(cursor, 4, 4, year); }
 bool take_short(TextCursor& cursor, int& value) { return take_number(cursor, 1, 2, value); }
 bool take_pair(TextCursor& cursor, int& value) { return take_number(cursor, 2, 2, value); }
-
-bool take_month_name(TextCursor& cursor, int& month) {
-  month = 1;
-  for (const std::string_view name : kMonths) {
-    if (cursor.take_word(name) || cursor.take_word(name.substr(0, 3))) return true;
-    ++month;
-  }
-  return false;
-}
 
 // Dec 25, 2026
 bool take_month_first(TextCursor& cursor, CalendarDay& date) {
@@ -66,16 +58,6 @@ char take_separator(TextCursor& cursor) {
   return '\0';
 }
 
-Misfit take_fraction(TextCursor& cursor, uint32_t kept_digits, uint32_t& nanos) {
-  std::string_view digits = cursor.take_digits();
-  if (digits.empty()) return Misfit::spelling;
-  while (digits.size() > kept_digits && digits.back() == '0') digits.remove_suffix(1);
-  if (digits.size() > kept_digits || digits.size() > kNanoDigits) return Misfit::too_precise;
-  nanos = static_cast<uint32_t>(small_number(digits)) *
-          static_cast<uint32_t>(kPowersOfTen[kNanoDigits - digits.size()]);
-  return Misfit::none;
-}
-
 // Applies AM or PM, if there is one. False if the hour cannot have it.
 bool take_half_of_day(TextCursor& cursor, int& hour) {
   TextCursor ahead = cursor;
@@ -104,6 +86,35 @@ std::optional<int32_t> take_offset(TextCursor& cursor) {
 }
 
 }  // namespace
+
+std::optional<int> take_name(TextCursor& cursor, std::span<const std::string_view> names) {
+  int number = 1;
+  for (const std::string_view name : names) {
+    if (cursor.take_word(name) || cursor.take_word(name.substr(0, 3))) return number;
+    ++number;
+  }
+  return std::nullopt;
+}
+
+bool take_month_name(TextCursor& cursor, int& month) {
+  month = take_name(cursor, kMonths).value_or(0);
+  return month != 0;
+}
+
+Misfit take_fraction(TextCursor& cursor, const ValueRule& rule, uint32_t& nanos) {
+  const std::string_view digits = cursor.take_digits();
+  if (digits.empty()) return Misfit::spelling;
+  const std::string_view kept =
+      digits.substr(0, std::min<size_t>(rule.type.fraction_digits, kNanoDigits));
+  const std::string_view dropped = digits.substr(kept.size());
+  if (!rule.round && dropped.find_first_not_of('0') != std::string_view::npos) {
+    return Misfit::too_precise;
+  }
+  const bool up = !dropped.empty() && dropped.front() >= '5';
+  nanos = static_cast<uint32_t>(small_number(kept) + (up ? 1 : 0)) *
+          static_cast<uint32_t>(kPowersOfTen[kNanoDigits - kept.size()]);
+  return Misfit::none;
+}
 
 Misfit take_date(TextCursor& cursor, const ValueRule& rule, int32_t& days) {
   CalendarDay date;
@@ -142,7 +153,7 @@ Misfit take_time(TextCursor& cursor, const ValueRule& rule, TimeOfDay& time) {
   if (cursor.take(':')) {
     if (!take_pair(cursor, second)) return Misfit::spelling;
     if (cursor.take('.')) {
-      const Misfit misfit = take_fraction(cursor, rule.type.fraction_digits, time.nanos);
+      const Misfit misfit = take_fraction(cursor, rule, time.nanos);
       if (misfit != Misfit::none) return misfit;
     }
   }

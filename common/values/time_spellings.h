@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
+#include <string_view>
 
 #include "common/model/value_rule.h"
 #include "common/values/misfit.h"
@@ -13,8 +15,15 @@ namespace waybill {
 
 struct TimeOfDay {
   int32_t seconds = 0;
-  uint32_t nanos = 0;
+  uint32_t nanos = 0;  // A whole second, if the fraction was rounded up to that.
 };
+
+// Which of the names, counting from 1, stands there in full or as its first three letters.
+std::optional<int> take_name(TextCursor& cursor, std::span<const std::string_view> names);
+bool take_month_name(TextCursor& cursor, int& month);
+
+// The digits after a second's point.
+Misfit take_fraction(TextCursor& cursor, const ValueRule& rule, uint32_t& nanos);
 
 Misfit take_date(TextCursor& cursor, const ValueRule& rule, int32_t& days);
 

@@ -6,9 +6,11 @@
 
 #include "common/text/ascii.h"
 #include "common/values/calendar.h"
+#include "common/values/date_pattern.h"
 #include "common/values/decimal_digits.h"
 #include "common/values/plain_number.h"
 #include "common/values/time_spellings.h"
+#include "common/values/zones.h"
 
 namespace waybill {
 namespace {
@@ -21,6 +23,8 @@ struct Pairs {
   int second = 0;
   int third = 0;
 };
+
+inline bool has_pattern(const ValueRule& rule) { return !rule.spelling.date_format.empty(); }
 
 // Reads the eight bytes of 26-12-25 or 09:30:00 at once.
 inline bool read_pairs(const char* text, char separator, Pairs& pairs) {
@@ -79,49 +83,75 @@ inline bool read_iso_timestamp(std::string_view text, const ValueType& type, Tim
   return true;
 }
 
-[[gnu::noinline]] Misfit read_general_timestamp(std::string_view text, const ValueRule& rule,
-                                                Timestamp& value) {
+Misfit read_wall_time(std::string_view text, const ValueRule& rule, WallTime& wall) {
+  if (has_pattern(rule)) return read_by_pattern(text, rule, wall);
   TextCursor cursor(trim_blanks(text));
-  int32_t days = 0;
-  Misfit misfit = take_date(cursor, rule, days);
-  if (misfit != Misfit::none) return misfit;
-  TimeOfDay time;
-  std::optional<int32_t> east;
-  if (!cursor.done()) {
-    if (!cursor.take_word("t")) {
-      cursor.take(',');
-      if (!cursor.take_spaces()) return Misfit::spelling;
-    }
-    misfit = take_time(cursor, rule, time);
-    if (misfit != Misfit::none) return misfit;
-    east = take_zone(cursor);
-    if (!cursor.done()) return Misfit::spelling;
+  Misfit misfit = take_date(cursor, rule, wall.days);
+  if (misfit != Misfit::none || cursor.done()) return misfit;
+  if (!cursor.take_word("t")) {
+    cursor.take(',');
+    if (!cursor.take_spaces()) return Misfit::spelling;
   }
-  value = {.seconds = (days * kSecondsPerDay) + time.seconds - east.value_or(0),
-           .nanos = time.nanos,
-           .zoned = east.has_value(),
-           .east = east.value_or(0)};
+  misfit = take_time(cursor, rule, wall.time);
+  if (misfit != Misfit::none) return misfit;
+  wall.east = take_zone(cursor);
+  return cursor.done() ? Misfit::none : Misfit::spelling;
+}
+
+Misfit check_years(const Timestamp& value) {
   const bool in_range = value.seconds >= kFirstDay * kSecondsPerDay &&
                         value.seconds < (kLastDay + 1) * kSecondsPerDay;
   return in_range ? Misfit::none : Misfit::range;
 }
 
-[[gnu::noinline]] Misfit read_general_date(std::string_view text, const ValueRule& rule,
-                                           int32_t& days) {
-  TextCursor cursor(trim_blanks(text));
-  Misfit misfit = take_date(cursor, rule, days);
-  if (misfit != Misfit::none || cursor.done()) return misfit;
-  if (rule.inferred) return Misfit::spelling;
-  // Spreadsheets write a date as its midnight.
-  Timestamp moment;
-  misfit = read_general_timestamp(text, rule, moment);
-  if (misfit != Misfit::none) return misfit;
-  if (moment.zoned) return Misfit::zone;
-  const bool midnight = moment.seconds == days * kSecondsPerDay && moment.nanos == 0;
-  return midnight ? Misfit::none : Misfit::too_precise;
+inline bool needs_zone(const Timestamp& value, const ValueRule& rule) {
+  return !rule.spelling.timezone.empty() && !value.zoned && !rule.inferred &&
+         rule.type.kind == Kind::timestamp_tz;
 }
 
-Misfit read_general_time(std::string_view text, const ValueRule& rule, TimeOfDay& time) {
+[[gnu::noinline]] Misfit apply_zone(const ValueRule& rule, Timestamp& value) {
+  const Misfit misfit = local_to_utc(rule.spelling, value);
+  return misfit == Misfit::none ? check_years(value) : misfit;
+}
+
+[[gnu::noinline]] Misfit read_general_timestamp(std::string_view text, const ValueRule& rule,
+                                                Timestamp& value) {
+  WallTime wall;
+  Misfit misfit = read_wall_time(text, rule, wall);
+  if (misfit != Misfit::none) return misfit;
+  value = {.seconds = (wall.days * kSecondsPerDay) + wall.time.seconds - wall.east.value_or(0),
+           .nanos = static_cast<uint32_t>(wall.time.nanos % kNanosPerSecond),
+           .zoned = wall.east.has_value(),
+           .east = wall.east.value_or(0)};
+  // The zone comes before the carry, which might lead to a wall time that it skips.
+  if (needs_zone(value, rule)) misfit = apply_zone(rule, value);
+  value.seconds += wall.time.nanos / kNanosPerSecond;
+  return misfit == Misfit::none ? check_years(value) : misfit;
+}
+
+[[gnu::noinline]] Misfit read_general_date(std::string_view text, const ValueRule& rule,
+                                           int32_t& days) {
+  if (rule.inferred && !has_pattern(rule)) {
+    TextCursor cursor(trim_blanks(text));
+    const Misfit misfit = take_date(cursor, rule, days);
+    return misfit == Misfit::none && !cursor.done() ? Misfit::spelling : misfit;
+  }
+  // Spreadsheets write a date as its midnight.
+  WallTime wall;
+  const Misfit misfit = read_wall_time(text, rule, wall);
+  days = wall.days;
+  if (misfit != Misfit::none) return misfit;
+  if (wall.east) return Misfit::zone;
+  return wall.time.seconds == 0 && wall.time.nanos == 0 ? Misfit::none : Misfit::too_precise;
+}
+
+Misfit read_clock(std::string_view text, const ValueRule& rule, TimeOfDay& time) {
+  if (has_pattern(rule)) {
+    WallTime wall;
+    const Misfit misfit = read_by_pattern(text, rule, wall);
+    time = wall.time;
+    return misfit;
+  }
   text = trim_blanks(text);
   // 3:16 is as likely a score, a ratio or a verse.
   if (rule.inferred && text.size() < std::string_view("03:16").size()) return Misfit::spelling;
@@ -129,6 +159,12 @@ Misfit read_general_time(std::string_view text, const ValueRule& rule, TimeOfDay
   const Misfit misfit = take_time(cursor, rule, time);
   if (misfit != Misfit::none || cursor.done()) return misfit;
   return take_zone(cursor) && cursor.done() ? Misfit::zone : Misfit::spelling;
+}
+
+Misfit read_general_time(std::string_view text, const ValueRule& rule, TimeOfDay& time) {
+  const Misfit misfit = read_clock(text, rule, time);
+  const bool rounds_to_tomorrow = time.seconds + (time.nanos / kNanosPerSecond) == kSecondsPerDay;
+  return misfit == Misfit::none && rounds_to_tomorrow ? Misfit::range : misfit;
 }
 
 template <size_t kDigits>
@@ -155,24 +191,27 @@ char* write_clock(uint32_t seconds, uint32_t nanos, char* out) {
 }  // namespace
 
 Misfit read_date(std::string_view text, const ValueRule& rule, int32_t& days) {
-  if (text.size() == kDateBytes && read_iso_date(text.data(), days)) return Misfit::none;
+  if (text.size() == kDateBytes && !has_pattern(rule) && read_iso_date(text.data(), days))
+    return Misfit::none;
   return read_general_date(text, rule, days);
 }
 
 Misfit read_time(std::string_view text, const ValueRule& rule, int64_t& nanos) {
   TimeOfDay time;
-  const Misfit misfit =
-      read_iso_time(text, rule.type, time) ? Misfit::none : read_general_time(text, rule, time);
+  const Misfit misfit = !has_pattern(rule) && read_iso_time(text, rule.type, time)
+                            ? Misfit::none
+                            : read_general_time(text, rule, time);
   nanos = (time.seconds * kNanosPerSecond) + time.nanos;
   return misfit;
 }
 
 Misfit read_timestamp(std::string_view text, const ValueRule& rule, Timestamp& value) {
-  if (!read_iso_timestamp(text, rule.type, value)) {
+  if (has_pattern(rule) || !read_iso_timestamp(text, rule.type, value)) {
     const Misfit misfit = read_general_timestamp(text, rule, value);
     if (misfit != Misfit::none) return misfit;
   }
   if (rule.type.kind != Kind::timestamp_tz) return value.zoned ? Misfit::zone : Misfit::none;
+  if (needs_zone(value, rule)) return apply_zone(rule, value);
   return rule.inferred && !value.zoned ? Misfit::spelling : Misfit::none;
 }
 

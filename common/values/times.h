@@ -12,9 +12,11 @@ namespace waybill {
 struct Timestamp {
   int64_t seconds = 0;  // From 1970-01-01 00:00:00; in UTC if zoned.
   uint32_t nanos = 0;
-  bool zoned = false;  // The text had a zone.
-  int32_t east = 0;    // That zone's offset from UTC, in seconds.
+  bool zoned = false;  // The text had a zone, or the spelling gave it one.
+  int32_t east = 0;    // That zone's offset from UTC at that instant, in seconds.
 };
+
+// Each reader goes by the spelling's pattern alone, if there is one.
 
 // Days from 1970-01-01, for the years 0001 to 9999.
 Misfit read_date(std::string_view text, const ValueRule& rule, int32_t& days);
@@ -23,7 +25,7 @@ Misfit read_date(std::string_view text, const ValueRule& rule, int32_t& days);
 Misfit read_time(std::string_view text, const ValueRule& rule, int64_t& nanos);
 
 // A date alone is its midnight. Kind::timestamp refuses a zone. Kind::timestamp_tz takes a text
-// without one as UTC, unless the rule is inferred.
+// without one as UTC or in the spelling's zone, unless the rule is inferred.
 Misfit read_timestamp(std::string_view text, const ValueRule& rule, Timestamp& value);
 
 // ISO 8601, which reads back as the same value. Each returns the end of what it wrote. A fraction

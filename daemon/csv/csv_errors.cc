@@ -10,7 +10,8 @@ namespace waybill {
 namespace {
 
 constexpr std::string_view kQuoteAdvice =
-    "A quote inside a quoted field must be written twice (\"\").";
+    "A quote inside a quoted field must be written twice (\"\"). If the file has a backslash "
+    "before it instead, add --escape '\\'; if its quotes are ordinary characters, --quote none.";
 
 }  // namespace
 
@@ -32,6 +33,18 @@ Error CsvErrors::nothing_after_skip(uint64_t skipped) const {
           fmt::format("{} has nothing left after --skip {}. Skip fewer lines.", name_, skipped)};
 }
 
+Error CsvErrors::nothing_before_trailer() const {
+  return {codes::empty_input,
+          fmt::format("{} has nothing left after --skip-last. Skip fewer lines.", name_)};
+}
+
+Error CsvErrors::long_trailer(uint64_t line, uint64_t max_bytes) const {
+  return at(codes::row_bytes_exceeded, line,
+            fmt::format("the lines that --skip-last holds back take more than {} bytes. Skip "
+                        "fewer, or raise --max-row-bytes.",
+                        max_bytes));
+}
+
 Error CsvErrors::wide_characters() const {
   return {
       codes::invalid_encoding,
@@ -42,12 +55,15 @@ Error CsvErrors::wide_characters() const {
 
 Error CsvErrors::unreadable_line(const LineBuffer& buffer, uint64_t line) const {
   if (buffer.beyond() == LineBuffer::Beyond::overlong_line) return long_row(line);
+  return invalid_text(buffer.invalid_text(), line);
+}
+
+Error CsvErrors::invalid_text(std::string_view text, uint64_t line) const {
   if (!encoding_.empty()) {
     return at(codes::invalid_encoding, line,
               fmt::format("the text is not valid {}. Give the file's real encoding to --encoding.",
                           printable(encoding_)));
   }
-  const std::string& text = buffer.invalid_text();
   const bool wide = line == 1 && (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"));
   return at(codes::invalid_encoding, line,
             fmt::format("{} is not valid UTF-8. Name the file's encoding, such as --encoding {}.",
@@ -68,8 +84,10 @@ Error CsvErrors::too_many_columns(uint64_t line) const {
 }
 
 Error CsvErrors::field_count(const Row& row, size_t found, size_t expected, bool first_row) const {
-  std::string advice = found > expected ? "Put quotes around any value that holds the separator."
-                                        : "Add the missing fields, or remove the line.";
+  std::string advice =
+      found > expected
+          ? "Put quotes around any value that holds the separator."
+          : "Add the missing fields, or remove the line; --skip-last N drops a trailer.";
   if (first_row || expected == 1) {
     advice +=
         " If the table starts further down, add --skip N; for another separator, --delimiter.";
@@ -112,10 +130,16 @@ Error CsvErrors::open_quote(const Splitter& splitter) const {
                         splitter.finished_fields() + 1, kQuoteAdvice));
 }
 
+Error CsvErrors::open_escape(const Splitter& splitter) const {
+  return at(codes::malformed_csv, splitter.row_line(),
+            "the last row ends in an escape. Check that the file is complete, and --escape.");
+}
+
 Error CsvErrors::long_open_quote(const Splitter& splitter) const {
   return at(codes::row_bytes_exceeded, splitter.quote_line(),
             fmt::format("the quote that opens field {} is not closed within {} bytes. Close it or, "
-                        "if the value is that long, raise --max-row-bytes.",
+                        "if the value is that long, raise --max-row-bytes. If quotes are ordinary "
+                        "characters here, add --quote none.",
                         splitter.finished_fields() + 1, max_row_bytes_));
 }
 

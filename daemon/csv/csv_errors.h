@@ -24,6 +24,9 @@ class CsvErrors {
   Error wide_characters() const;
   // For a buffer that has stopped at `line`, which is invalid or overlong.
   Error unreadable_line(const LineBuffer& buffer, uint64_t line) const;
+  Error invalid_text(std::string_view text, uint64_t line) const;
+  Error nothing_before_trailer() const;
+  Error long_trailer(uint64_t line, uint64_t max_bytes) const;
   Error long_row(uint64_t line) const;
   Error too_many_columns(uint64_t line) const;
   Error field_count(const Row& row, size_t found, size_t expected, bool first_row) const;
@@ -33,6 +36,7 @@ class CsvErrors {
   // For the splitter's unfinished row.
   Error split_fault(const Splitter& splitter) const;
   Error open_quote(const Splitter& splitter) const;
+  Error open_escape(const Splitter& splitter) const;
   Error long_open_quote(const Splitter& splitter) const;
 
  private:

@@ -11,13 +11,19 @@
 #include "common/text/printable.h"
 #include "daemon/csv/csv_errors.h"
 #include "daemon/csv/decoding_stream.h"
+#include "daemon/csv/escapes.h"
 #include "daemon/csv/layout.h"
 #include "daemon/csv/line_buffer.h"
 #include "daemon/csv/null_words.h"
+#include "daemon/csv/origin_keeper.h"
 #include "daemon/csv/splitter.h"
+#include "daemon/csv/trailer_stream.h"
 
 namespace waybill {
 namespace {
+
+// How many of the longest rows --skip-last may hold back.
+constexpr uint64_t kLongRowsInTrailer = 4;
 
 // Lines of one kind that were passed over.
 struct Skipped {
@@ -49,9 +55,10 @@ class CsvSource final : public RowSource {
       : errors_(std::move(name), options.encoding, max_row_bytes),
         max_row_bytes_(max_row_bytes),
         keep_empty_rows_(options.keep_empty_rows),
-        buffer_(std::move(bytes), max_row_bytes),
+        buffer_(without_trailer(std::move(bytes), options.skip_last), max_row_bytes),
         layout_(read_layout(buffer_, options, errors_)),
-        splitter_(layout_.delimiter, layout_.table_line) {
+        splitter_(layout_.dialect, layout_.table_line) {
+    if (keeps_origins(options)) origins_.emplace();
     read_heading(options);
     null_words_ = NullWords(options, heading_.headers);
   }
@@ -73,7 +80,8 @@ class CsvSource final : public RowSource {
   }
 
   SourceRemarks remarks() const override {
-    SourceRemarks remarks{.skipped_lines = lines_above_ + blank_lines_.count + empty_rows_.count};
+    SourceRemarks remarks{.skipped_lines = lines_above_ + blank_lines_.count + empty_rows_.count +
+                                           trailer_.lines};
     const auto warn = [&](const std::string& what) {
       remarks.warnings.push_back(fmt::format("{}: skipped {}", errors_.name(), what));
     };
@@ -85,17 +93,34 @@ class CsvSource final : public RowSource {
     if (empty_rows_.count > 0) {
       warn(empty_rows_.describe("empty row") + "; --keep-empty-rows loads such rows as NULLs");
     }
+    if (!trailer_.first_text.empty()) {
+      warn(
+          fmt::format("the trailer from line {} on: {}", trailer_.first_line, trailer_.first_text));
+    }
     return remarks;
   }
 
  private:
+  std::unique_ptr<ByteStream> without_trailer(std::unique_ptr<ByteStream> bytes, uint64_t lines) {
+    if (lines == 0) return bytes;
+    return std::make_unique<TrailerStream>(std::move(bytes), lines,
+                                           kLongRowsInTrailer * max_row_bytes_, errors_, trailer_);
+  }
+
+  // The splitter's rows lie in our own buffer.
+  void unescape(const Row& row, std::span<Cell> cells) const {
+    if (layout_.dialect.escape)
+      undo_escapes(const_cast<char*>(row.text), cells, *layout_.dialect.escape);
+  }
+
   void read_heading(const InputOptions& options) {
     if (!split_more()) throw errors_.empty();
     const Row& first = splitter_.rows().front();
-    const std::span<const Cell> cells = splitter_.cells(0);
+    const std::span<Cell> cells = splitter_.cells(0);
     if (cells.size() > kMaxColumns) throw errors_.too_many_columns(first.line);
     if (first.size > max_row_bytes_) throw errors_.long_row(first.line);
 
+    if (!options.no_header) unescape(first, cells);
     heading_.headers = options.names;
     for (size_t i = 0; options.names.empty() && i < cells.size(); ++i) {
       if (options.no_header) {
@@ -105,14 +130,20 @@ class CsvSource final : public RowSource {
       }
     }
     width_ = heading_.headers.size();
+    if (origins_) {
+      origins_->set_layout({.delimiter = layout_.dialect.delimiter,
+                            .header = std::string(options.no_header ? "" : first.origin->text)},
+                           width_);
+    }
     unchecked_ = options.no_header ? 0 : 1;
     if (options.no_header && width_ == 1) leading_nulls_ = layout_.blank_lines;
     lines_above_ = layout_.table_line - 1 - leading_nulls_;
 
     heading_.positional = options.no_header && options.names.empty();
-    heading_.comma_separated = layout_.delimiter == ",";
+    heading_.comma_separated = layout_.dialect.delimiter == ",";
     if (options.delimiter.empty()) {
-      heading_.guesses.push_back({"separator", name_separator(layout_.delimiter), "--delimiter"});
+      heading_.guesses.push_back(
+          {"separator", name_separator(layout_.dialect.delimiter), "--delimiter"});
     }
     if (options.first_line == 0 && lines_above_ > 0) {
       heading_.guesses.push_back({"skipped lines", std::to_string(lines_above_), "--skip"});
@@ -123,6 +154,7 @@ class CsvSource final : public RowSource {
   std::span<const Row> next_leading_null() {
     static constexpr Cell kNullCell;
     leading_null_ = {.text = "", .cells = &kNullCell, .line = layout_.table_line - leading_nulls_};
+    if (origins_) leading_null_.origin = origins_->blank();
     --leading_nulls_;
     return {&leading_null_, 1};
   }
@@ -137,7 +169,10 @@ class CsvSource final : public RowSource {
       while (all_scanned()) {
         if (!buffer_.fill()) return check_end();
       }
-      buffer_.consume(splitter_.split(buffer_.lines()));
+      if (origins_) origins_->before_split(buffer_.text());
+      const size_t taken = splitter_.split(buffer_.lines());
+      if (origins_) origins_->after_split(splitter_.rows(), taken);
+      buffer_.consume(taken);
       unchecked_ = 0;
     } while (splitter_.rows().empty());
     return true;
@@ -154,6 +189,7 @@ class CsvSource final : public RowSource {
       throw errors_.unreadable_line(buffer_, splitter_.line());
     }
     if (splitter_.in_quotes()) throw errors_.open_quote(splitter_);
+    if (splitter_.scanned_bytes() > 0) throw errors_.open_escape(splitter_);
     return false;
   }
 
@@ -162,14 +198,19 @@ class CsvSource final : public RowSource {
     const std::span<Row> rows = splitter_.rows();
     size_t kept = 0;
     for (size_t i = std::exchange(unchecked_, rows.size()); i < rows.size(); ++i) {
-      const Row& row = rows[i];
+      Row& row = rows[i];
       const std::span<Cell> cells = splitter_.cells(i);
       if (cells.size() != width_ || cells[0].null() || row.size > max_row_bytes_) [[unlikely]] {
         if (skip_if_empty(row, cells)) continue;
+        if (mark_if_flawed(row, cells.size())) {
+          rows[kept++] = row;
+          continue;
+        }
         fault_ = find_fault(row, cells.size(), kept);
         if (fault_) break;
       }
-      null_words_.apply(row, cells);
+      null_words_.apply(row, cells);  // First, since `\N` may be such a word and `\\N` is not.
+      unescape(row, cells);
       rows[kept++] = row;
     }
     any_rows_ = any_rows_ || kept > 0;
@@ -187,6 +228,13 @@ class CsvSource final : public RowSource {
     return true;
   }
 
+  bool mark_if_flawed(Row& row, size_t width) {
+    if (!origins_ || width == width_ || row.size > max_row_bytes_) return false;
+    origins_->mark_flawed(
+        row, fmt::format("has {} field{}, not {}", width, width == 1 ? "" : "s", width_));
+    return true;
+  }
+
   std::optional<Failure> find_fault(const Row& row, size_t width, size_t rows_before) const {
     if (row.size > max_row_bytes_) return errors_.long_row(row.line).failure();
     if (width > kMaxColumns) return errors_.too_many_columns(row.line).failure();
@@ -197,11 +245,13 @@ class CsvSource final : public RowSource {
   CsvErrors errors_;
   uint64_t max_row_bytes_;
   bool keep_empty_rows_;
+  Trailer trailer_;
   LineBuffer buffer_;
   Layout layout_;
   Splitter splitter_;
   SourceHeading heading_;
   NullWords null_words_;
+  std::optional<OriginKeeper> origins_;
   size_t width_ = 0;
 
   size_t unchecked_ = 0;  // The first of the splitter's rows that `next` has not dealt with.

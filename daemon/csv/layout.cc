@@ -65,48 +65,64 @@ class Top {
 };
 
 // The separator that a spreadsheet's first line, `sep=;`, names.
-std::optional<std::string> take_declared_separator(Top& top) {
+std::optional<std::string> take_declared_separator(Top& top, const Dialect& stated) {
   constexpr std::string_view kPrefix = "sep=";
   const std::string_view line = top.peek_line().value_or("");
-  if (line.size() != kPrefix.size() + 1 || line.back() == '"') return std::nullopt;
+  if (line.size() != kPrefix.size() + 1) return std::nullopt;
   if (!equal_ignoring_case(line.substr(0, kPrefix.size()), kPrefix)) return std::nullopt;
   std::string separator(1, line.back());
+  if (!stated.allows(separator)) return std::nullopt;
   top.skip_to(top.line() + 1);
   return separator;
 }
 
-// The separators that make a table of several columns out of the next `count` lines, best first.
-std::vector<Trial> find_tables(Top& top, size_t count, const std::vector<std::string>& separators,
+// One for each separator that is open to choice.
+std::vector<Dialect> candidate_dialects(Top& top, const InputOptions& options) {
+  const Dialect stated = stated_dialect(options);
+  const std::optional<std::string> declared = take_declared_separator(top, stated);
+  if (!stated.delimiter.empty()) return {stated};
+  std::vector<std::string> separators(kSeparators.begin(), kSeparators.end());
+  if (declared) separators = {*declared};
+  std::vector<Dialect> dialects;
+  for (const std::string& separator : separators) {
+    if (stated.allows(separator)) dialects.emplace_back(stated).delimiter = separator;
+  }
+  return dialects;
+}
+
+// The dialects that make a table of several columns out of the next `count` lines, best first.
+std::vector<Trial> find_tables(Top& top, size_t count, const std::vector<Dialect>& dialects,
                                bool allow_titles) {
   std::vector<Trial> tables;
-  for (const std::string& separator : separators) {
-    if (auto table = try_separator(top.peek(count), top.line(), separator, allow_titles)) {
+  for (const Dialect& dialect : dialects) {
+    if (auto table = try_dialect(top.peek(count), top.line(), dialect, allow_titles)) {
       tables.push_back(std::move(*table));
     }
   }
   // The wrong separator takes the real header for one more title. A tab is seldom part of a value.
   std::ranges::stable_sort(tables, std::greater{}, [](const Trial& trial) {
     return std::tuple(trial.regular, kSampleLines - trial.layout.titles,
-                      trial.layout.delimiter == "\t", trial.width);
+                      trial.layout.dialect.delimiter == "\t", trial.width);
   });
   return tables;
 }
 
 bool are_rivals(const Trial& best, const Trial& next) {
-  return best.layout.delimiter != "\t" && next.regular &&
+  return best.layout.dialect.delimiter != "\t" && next.regular &&
          next.layout.titles == best.layout.titles && (next.rows > 1 || next.width == best.width);
 }
 
-std::optional<Layout> choose_layout(Top& top, const std::vector<std::string>& separators,
+std::optional<Layout> choose_layout(Top& top, const std::vector<Dialect>& dialects,
                                     bool allow_titles, const CsvErrors& errors) {
-  std::vector<Trial> tables = find_tables(top, 1, separators, allow_titles);
+  std::vector<Trial> tables = find_tables(top, 1, dialects, allow_titles);
   if (tables.size() == 1 && !tables[0].might_be_title) return tables[0].layout;
 
-  tables = find_tables(top, kSampleLines, separators, allow_titles);
+  tables = find_tables(top, kSampleLines, dialects, allow_titles);
   if (tables.empty()) return std::nullopt;
   const Trial& best = tables[0];
   if (tables.size() > 1 && are_rivals(best, tables[1])) {
-    throw errors.unclear_separator(best.layout.delimiter, tables[1].layout.delimiter);
+    throw errors.unclear_separator(best.layout.dialect.delimiter,
+                                   tables[1].layout.dialect.delimiter);
   }
   if (best.layout.titles > 0 && best.starts_with_number) {
     throw errors.unclear_start(top.line(), best.layout.table_line);
@@ -121,9 +137,7 @@ Layout read_layout(LineBuffer& buffer, const InputOptions& options, const CsvErr
   if (top.peek(1).empty()) throw errors.empty();
   if (top.peek(1).find('\0') != std::string_view::npos) throw errors.wide_characters();
 
-  std::vector<std::string> separators(kSeparators.begin(), kSeparators.end());
-  if (auto declared = take_declared_separator(top)) separators = {*declared};
-  if (!options.delimiter.empty()) separators = {options.delimiter};
+  const std::vector<Dialect> dialects = candidate_dialects(top, options);
   top.skip_to(options.first_line);
   const uint64_t first_line = top.line();
   top.skip_blank_lines();
@@ -133,8 +147,8 @@ Layout read_layout(LineBuffer& buffer, const InputOptions& options, const CsvErr
   }
 
   const bool allow_titles = options.first_line == 0 && !options.no_header;
-  Layout layout = choose_layout(top, separators, allow_titles, errors)
-                      .value_or(Layout{.delimiter = separators.front(), .table_line = top.line()});
+  Layout layout = choose_layout(top, dialects, allow_titles, errors)
+                      .value_or(Layout{.dialect = dialects.front(), .table_line = top.line()});
   if (options.no_header) layout.table_line = top.line();  // Even an empty row may be wanted.
   layout.blank_lines = top.line() - first_line;
   top.skip_to(layout.table_line);

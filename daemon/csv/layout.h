@@ -5,13 +5,14 @@
 
 #include "common/model/input.h"
 #include "daemon/csv/csv_errors.h"
+#include "daemon/csv/dialect.h"
 #include "daemon/csv/line_buffer.h"
 
 namespace waybill {
 
 // What separates a source's fields, and what stands above its table.
 struct Layout {
-  std::string delimiter;
+  Dialect dialect;
   uint64_t table_line = 1;   // The header's, or else the first row's.
   uint64_t blank_lines = 0;  // Above everything else, --skip aside.
   uint64_t titles = 0;

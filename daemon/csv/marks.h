@@ -12,14 +12,15 @@ namespace waybill {
 
 inline constexpr size_t kBytesPerMarkWord = 64;
 
-// Sets bit i of words[w] if byte 64w + i of `text` is `separator`, a quote, CR or LF. The text has
+// Sets bit i of words[w] if byte 64w + i of `text` is `separator`, `quote`, CR or LF. The text has
 // exactly kBytesPerMarkWord bytes for each word.
-using MarkKernel = void (*)(const char* text, char separator, std::span<uint64_t> words);
+using MarkKernel = void (*)(const char* text, char separator, char quote,
+                            std::span<uint64_t> words);
 
 // Those that this processor can run, from the plain one to the fastest.
 std::vector<MarkKernel> mark_kernels();
 
 // Runs the fastest kernel over a text of any length.
-void find_marks(std::string_view text, char separator, std::vector<uint64_t>& words);
+void find_marks(std::string_view text, char separator, char quote, std::vector<uint64_t>& words);
 
 }  // namespace waybill

@@ -2,8 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cstdint>
+#include <optional>
 
 #include "common/error/error.h"
 #include "common/text/names.h"
@@ -12,18 +11,11 @@
 namespace waybill {
 namespace {
 
-// By the header as typed, or else by the name that a new column would get.
-size_t find_column(const std::string& name, const std::vector<std::string>& headers) {
-  const auto typed = std::ranges::find(headers, name);
-  if (typed != headers.end()) return static_cast<size_t>(typed - headers.begin());
-
-  std::vector<std::string> warnings;
-  const std::vector<std::string> names = name_columns(headers, false, SIZE_MAX, warnings);
-  const auto folded = std::ranges::find(names, fold_name(name));
-  if (folded != names.end()) return static_cast<size_t>(folded - names.begin());
+size_t null_word_column(const std::string& name, const std::vector<std::string>& headers) {
+  if (const std::optional<size_t> index = find_header(name, headers)) return *index;
   throw Error(codes::bad_usage,
               fmt::format("--null-in names {}, but the input has no such column.{}", quote(name),
-                          suggest(name, names)));
+                          suggest(name, headers)));
 }
 
 }  // namespace
@@ -34,7 +26,7 @@ NullWords::NullWords(const InputOptions& options, const std::vector<std::string>
   }
   for (const Setting& word : options.column_null_words) {
     words_.push_back(
-        {.text = word.value, .first_column = find_column(word.name, headers), .columns = 1});
+        {.text = word.value, .first_column = null_word_column(word.name, headers), .columns = 1});
   }
 }
 

@@ -44,8 +44,12 @@ class Splitter::MarkCursor {
   uint64_t bits_ = 0;
 };
 
-Splitter::Splitter(std::string delimiter, uint64_t first_line)
-    : delimiter_(std::move(delimiter)), line_(first_line), row_line_(first_line) {}
+Splitter::Splitter(const Dialect& dialect, uint64_t first_line)
+    : delimiter_(dialect.delimiter),
+      quote_mark_(dialect.quote.value_or('\n')),
+      escape_(dialect.escape),
+      line_(first_line),
+      row_line_(first_line) {}
 
 // Keeps the unfinished row's cells, and makes room for a block in which every byte ends a field.
 inline void Splitter::forget_finished_rows(size_t block_bytes) {
@@ -104,7 +108,7 @@ inline void Splitter::take_plain_mark(size_t at) {
   if (at < field_) return;  // The rest of a CRLF or of a long delimiter.
   if (ends_field(at)) {
     end_field(unquoted_cell(field_ - row_, at - field_), at);
-  } else if (at == field_ && text_[at] == '"') {
+  } else if (at == field_ && text_[at] == quote_mark_) {
     state_ = State::quoted;
     quote_line_ = line_;
     gap_ = 0;
@@ -113,7 +117,7 @@ inline void Splitter::take_plain_mark(size_t at) {
 }
 
 inline void Splitter::take_quoted_mark(size_t at) {
-  if (text_[at] == '"') {
+  if (text_[at] == quote_mark_) {
     state_ = State::after_quote;
     quote_ = at;
   } else if (is_line_break(text_[at]) && !starts_crlf(at)) {
@@ -126,32 +130,26 @@ inline void Splitter::close_gap(size_t end) {
 }
 
 inline void Splitter::take_mark_after_quote(size_t at) {
-  if (at != quote_ + 1 || (text_[at] != '"' && !ends_field(at))) {
+  if (at != quote_ + 1 || (text_[at] != quote_mark_ && !ends_field(at))) {
     fault_ = Fault::text_after_quote;
     return;
   }
   close_gap(quote_);
-  if (text_[at] == '"') {
+  if (text_[at] == quote_mark_) {
     state_ = State::quoted;
     unmoved_ = at;
     ++gap_;
     return;
   }
   // What the moves left behind might be part of a character.
-  if (gap_ != 0) std::memset(&text_[quote_ - gap_], '"', gap_);
+  if (gap_ != 0) std::memset(&text_[quote_ - gap_], quote_mark_, gap_);
   state_ = State::plain;
   end_field({.offset = static_cast<uint32_t>(field_ - row_),
              .size = static_cast<uint32_t>(quote_ - gap_ - field_)},
             at);
 }
 
-size_t Splitter::split(std::span<char> text) {
-  text_ = text;
-  const std::string_view block(text.data() + scanned_,
-                               std::min(text.size() - scanned_, kBlockBytes));
-  forget_finished_rows(block.size());
-  find_marks(block, delimiter_.front(), marks_);
-  MarkCursor marks(marks_, scanned_);
+[[gnu::flatten]] void Splitter::take_marks(MarkCursor marks) {
   size_t at = 0;
   while (fault_ == Fault::none && marks.next(at)) {
     if (state_ == State::quoted) {
@@ -161,6 +159,43 @@ size_t Splitter::split(std::span<char> text) {
     } else if (delimiter_.size() > 1 || take_plain_fields(marks, at)) {
       take_plain_mark(at);
     }
+  }
+}
+
+// An odd run of escapes stands before it. One escape covers both halves of a CRLF.
+bool Splitter::is_escaped(size_t at) const {
+  if (at > field_ && starts_crlf(at - 1)) --at;
+  size_t run = at;
+  while (run > field_ && text_[run - 1] == *escape_) --run;
+  return (at - run) % 2 == 1;
+}
+
+// A loop of its own, so that text without escapes never asks about them.
+void Splitter::take_unescaped_marks(MarkCursor marks) {
+  size_t at = 0;
+  while (fault_ == Fault::none && marks.next(at)) {
+    if (state_ == State::after_quote) {
+      take_mark_after_quote(at);
+    } else if (is_escaped(at)) {
+      if (is_line_break(text_[at]) && !starts_crlf(at)) ++line_;
+    } else if (state_ == State::quoted) {
+      take_quoted_mark(at);
+    } else {
+      take_plain_mark(at);
+    }
+  }
+}
+
+size_t Splitter::split(std::span<char> text) {
+  text_ = text;
+  const std::string_view block(text.data() + scanned_,
+                               std::min(text.size() - scanned_, kBlockBytes));
+  forget_finished_rows(block.size());
+  find_marks(block, delimiter_.front(), quote_mark_, marks_);
+  if (escape_) {
+    take_unescaped_marks({marks_, scanned_});
+  } else {
+    take_marks({marks_, scanned_});
   }
   if (finished_fields() >= kMaxColumns) fault_ = Fault::too_many_fields;
 

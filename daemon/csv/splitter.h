@@ -2,11 +2,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "common/rows/row.h"
+#include "daemon/csv/dialect.h"
 
 namespace waybill {
 
@@ -16,14 +18,14 @@ inline constexpr size_t kMaxColumns = 32'768;
 // How much is read and split at a time, so that the text and its cells stay in the L2 cache.
 inline constexpr size_t kBlockBytes = size_t{128} << 10U;
 
-// Splits RFC 4180 text into rows of any width, and removes quotes in place. It carries its state
-// across calls, so no byte is scanned twice however slowly a long row arrives.
+// Splits RFC 4180 text into rows of any width, and removes quotes in place. It heeds escapes, and
+// leaves them to `undo_escapes`. It carries its state across calls, so no byte is scanned twice
+// however slowly a long row arrives.
 class Splitter {
  public:
   enum class Fault : uint8_t { none, text_after_quote, too_many_fields };
 
-  // The delimiter holds no quote or line break.
-  Splitter(std::string delimiter, uint64_t first_line);
+  Splitter(const Dialect& dialect, uint64_t first_line);
 
   // Scans at most one more block of `text`, which starts with the unfinished row and ends with a
   // whole line break. Returns how many bytes the finished rows took: the next call's text starts
@@ -55,6 +57,9 @@ class Splitter {
   class MarkCursor;
 
   void forget_finished_rows(size_t block_bytes);
+  void take_marks(MarkCursor marks);
+  void take_unescaped_marks(MarkCursor marks);
+  bool is_escaped(size_t at) const;
   bool take_plain_fields(MarkCursor& marks, size_t& at);
   void take_plain_mark(size_t at);
   void take_quoted_mark(size_t at);
@@ -65,6 +70,8 @@ class Splitter {
   bool starts_crlf(size_t at) const;
 
   std::string delimiter_;
+  char quote_mark_;  // Without quoting it is LF, which ends a field before it could open one.
+  std::optional<char> escape_;
   std::vector<uint64_t> marks_;
   std::vector<Row> rows_;
   std::vector<size_t> first_cells_{0};  // Of each finished row, and of the unfinished one.

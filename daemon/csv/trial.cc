@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <span>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "common/text/ascii.h"
@@ -62,9 +64,9 @@ size_t count_titles(std::span<const Outline> rows) {
 
 }  // namespace
 
-std::optional<Trial> try_separator(std::string_view sample, uint64_t first_line,
-                                   const std::string& separator, bool allow_titles) {
-  Splitter splitter(separator, first_line);
+std::optional<Trial> try_dialect(std::string_view sample, uint64_t first_line,
+                                 const Dialect& dialect, bool allow_titles) {
+  Splitter splitter(dialect, first_line);
   const std::vector<Outline> rows = outline_rows(std::string(sample), splitter);
   const size_t titles = allow_titles ? count_titles(rows) : 0;
   const std::span<const Outline> table = std::span(rows).subspan(titles);
@@ -73,7 +75,7 @@ std::optional<Trial> try_separator(std::string_view sample, uint64_t first_line,
   const Outline& header = table.front();
   const auto like_header = [&](const Outline& row) { return row.width == header.width; };
   return Trial{
-      .layout = {.delimiter = separator,
+      .layout = {.dialect = dialect,
                  .table_line = header.line,
                  .titles = titles,
                  .first_title = titles > 0 ? rows.front().first_field : ""},

@@ -3,14 +3,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <string>
 #include <string_view>
 
 #include "daemon/csv/layout.h"
 
 namespace waybill {
 
-// The table that one separator makes of a sample.
+// The table that one dialect makes of a sample.
 struct Trial {
   Layout layout;
   size_t width = 0;
@@ -22,7 +21,7 @@ struct Trial {
 };
 
 // Nothing if the sample, which is whole lines from `first_line` on, has only one column that way.
-std::optional<Trial> try_separator(std::string_view sample, uint64_t first_line,
-                                   const std::string& separator, bool allow_titles);
+std::optional<Trial> try_dialect(std::string_view sample, uint64_t first_line,
+                                 const Dialect& dialect, bool allow_titles);
 
 }  // namespace waybill

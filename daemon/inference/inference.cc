@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <map>
 #include <numeric>
 #include <string>
 #include <utility>
 
+#include "common/text/names.h"
+#include "common/values/date_pattern.h"
 #include "daemon/inference/column_evidence.h"
 #include "daemon/inference/extent_gauge.h"
 #include "daemon/inference/verdict.h"
@@ -19,9 +22,20 @@ struct Inference::State {
   std::vector<size_t> unsettled;  // The columns that are still worth looking at.
   std::vector<ExtentGauge> gauges;
   bool gauge_digits = false;
+  std::map<size_t, SourceColumn> given;  // The columns that are not inferred.
 
-  bool declared(size_t column) const {
-    return !heading.catalog.empty() && heading.catalog[column].declared;
+  void find_given_columns() {
+    for (size_t i = 0; i < heading.catalog.size(); ++i) {
+      if (heading.catalog[i].declared) given[i] = heading.catalog[i];
+    }
+    // Planning refuses a name that matches nothing, once it knows the table's names too.
+    for (const Setting& format : options.date_formats) {
+      if (const auto column = find_header(format.name, heading.headers)) {
+        given[*column] = {.rule = {.type = {.kind = pattern_kind(format.value)}},
+                          .has_values = true,
+                          .reason = "set by --date-format"};
+      }
+    }
   }
 
   std::vector<Verdict> judge(bool whole) const {
@@ -29,13 +43,13 @@ struct Inference::State {
     std::vector<Verdict> verdicts;
     verdicts.reserve(evidence.size());
     for (size_t i = 0; i < evidence.size(); ++i) {
-      verdicts.push_back(declared(i)
-                             ? Verdict{heading.catalog[i]}
+      verdicts.push_back(given.contains(i)
+                             ? Verdict{given.at(i)}
                              : judge_column(heading.headers[i], evidence[i], choice, whole));
       SourceColumn& column = verdicts.back().column;
       column.header = heading.headers[i];
       column.extent = gauges[i].extent(column.rule.spelling.decimal_mark);
-      if (!gauge_digits && !declared(i) && column.rule.type.kind == Kind::decimal) {
+      if (!gauge_digits && !given.contains(i) && column.rule.type.kind == Kind::decimal) {
         const NumberEvidence& numbers = evidence[i].numbers(column.rule.spelling.decimal_mark);
         column.extent.whole_digits = numbers.whole_digits();
         column.extent.scale = numbers.scale();
@@ -51,7 +65,8 @@ Inference::Inference(const SourceHeading& heading, const InputOptions& options, 
   state_->evidence.assign(heading.headers.size(), ColumnEvidence(options.date_order));
   state_->unsettled.resize(heading.headers.size());
   std::iota(state_->unsettled.begin(), state_->unsettled.end(), size_t{0});
-  std::erase_if(state_->unsettled, [&](size_t column) { return state_->declared(column); });
+  state_->find_given_columns();
+  std::erase_if(state_->unsettled, [&](size_t column) { return state_->given.contains(column); });
   state_->gauges.resize(heading.headers.size());
 }
 

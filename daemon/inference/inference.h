@@ -11,7 +11,7 @@ namespace waybill {
 
 // Finds, for each column, the narrowest type and the spelling that hold every value it is shown.
 // Each value seen then reads under its column's rule without a misfit. A column that the source
-// declares keeps its rule.
+// declares keeps its rule, and one that --date-format names has the kind of its pattern.
 class Inference {
  public:
   // `gauge_digits` asks for all of each column's Extent, and not its lengths alone.

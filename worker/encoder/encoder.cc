@@ -8,6 +8,7 @@
 #include "common/os/shared_memory.h"
 #include "worker/engines.h"
 #include "worker/spool/chunk_file.h"
+#include "worker/target/rounding.h"
 #include "worker/target/window.h"
 
 namespace waybill {
@@ -36,6 +37,7 @@ WorkerReply Encoder::run(const EncodeTask& task, int frame) {
     return {Outgrown{error.failure()}};
   }
   ensure(receipt.digest.rows == task.rows, "an encoder takes every row of its frame");
+  receipt.rounded_values = count_rounded(task.encoding, {rows, task.encoding.columns.size()});
 
   const Hash hash = hash_bytes(buffer_.bytes());
   fault::point("encoder.before_write");

@@ -9,6 +9,7 @@
 #include "common/text/names.h"
 #include "common/text/printable.h"
 #include "worker/target/keys.h"
+#include "worker/target/value_options.h"
 #include "worker/target/widening.h"
 
 namespace waybill {
@@ -246,6 +247,7 @@ Plan plan_columns(const LoadRequest& request, const MakePlan& task, const std::s
     plan_new_table(plan, request, task, types);
   }
   plan_keys(plan, request, task.shape);
+  apply_value_options(plan, request.input);
   return plan;
 }
 

@@ -17,10 +17,10 @@ TEST(Marks, EveryKernelAgreesWithThePlainOne) {
 
   for (const char separator : {',', '\t', '\xC2'}) {
     std::vector<uint64_t> expected(kWords);
-    mark_kernels().front()(unaligned, separator, expected);
+    mark_kernels().front()(unaligned, separator, '"', expected);
     for (const MarkKernel kernel : mark_kernels()) {
       std::vector<uint64_t> words(kWords);
-      kernel(unaligned, separator, words);
+      kernel(unaligned, separator, '"', words);
       EXPECT_EQ(words, expected);
     }
   }
@@ -28,7 +28,7 @@ TEST(Marks, EveryKernelAgreesWithThePlainOne) {
 
 TEST(Marks, NoneLiesBeyondTheText) {
   std::vector<uint64_t> words;
-  find_marks(std::string(kBytesPerMarkWord, 'x') + "\"x\r\n", '\0', words);
+  find_marks(std::string(kBytesPerMarkWord, 'x') + "\"x\r\n", '\0', '"', words);
   EXPECT_THAT(words, testing::ElementsAre(0, 0b1101));
 }
 

@@ -57,6 +57,8 @@ Misfit read_value(const std::string& text, const ValueRule& rule) {
     case Kind::timestamp:
     case Kind::timestamp_tz: return read_timestamp(text, rule, timestamp);
     case Kind::uuid: return read_uuid(text, rule, uuid);
+    case Kind::bytes:
+    case Kind::json:
     case Kind::text: break;
   }
   return check_text(text, rule);

@@ -65,7 +65,7 @@ Receipt Driver::encode(const std::vector<Values>& rows, ChunkBuffer& chunk) cons
       reservation += value ? route.size.of(value->size()) : route.size.null;
     }
     const size_t end = frame.size() + framed_bytes(planned.routes.size(), text.size());
-    append_bytes(frame, FramedRow{.line = 2, .size = text.size()});
+    append_bytes(frame, FramedRow{.line = 2, .size = static_cast<uint32_t>(text.size())});
     frame.append(cells).append(text).resize(end);
   }
   const Digest digest = encode_frame(planned.encoding, {frame, planned.routes.size()}, chunk);
