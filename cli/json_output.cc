@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/bounds.h"
+#include "cli/samples.h"
 #include "cli/wording.h"
 
 namespace waybill {
@@ -101,9 +102,22 @@ Json describe_columns(const Plan& plan) {
     array.push_back({{"name", column.name},
                      {"type", column.type},
                      {"header", route.header},
-                     {"reason", route.reason}});
+                     {"reason", route.reason},
+                     {"flag", plan.creates ? Json("--type") : Json()}});
   }
   return array;
+}
+
+Json describe_samples(const Plan& plan) {
+  Json rows = Json::array();
+  for (const SampleRow& sample : plan.samples) {
+    Json row = Json::array();
+    for (const std::optional<std::string>& value : planned_values(plan, sample)) {
+      row.push_back(value ? Json(*value) : Json());
+    }
+    rows.push_back(std::move(row));
+  }
+  return rows;
 }
 
 Json describe(const Limits& limits) {
@@ -152,6 +166,7 @@ std::string to_json(const LoadPlan& load) {
                   {"rows_seen", planned.rows_seen},
                   {"whole", planned.whole},
                   {"columns", describe_columns(planned.plan)},
+                  {"samples", describe_samples(planned.plan)},
                   {"guesses", describe(planned.plan.guesses)},
                   {"warnings", planned.plan.warnings},
                   {"sql", planned.plan.statements},

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cli/bounds.h"
+#include "cli/samples.h"
 #include "cli/wording.h"
 #include "common/text/printable.h"
 
@@ -29,8 +30,41 @@ std::string columns_section(const Planned& planned) {
     const Route& route = planned.plan.routes.at(at);
     table.push_back({column.name, route.header, column.type, route.reason});
   }
-  return fmt::format("\nColumns, after reading {} {}:\n{}", planned.whole ? "all" : "the first",
-                     spell_count(planned.rows_seen, "row"), tabulate(table, "  "));
+  const char* flags =
+      planned.plan.creates
+          ? "  To change one: --type COLUMN=TYPE, --rename OLD=NEW or --exclude COLUMN\n"
+          : "";
+  return fmt::format("\nColumns, after reading {} {}:\n{}{}", planned.whole ? "all" : "the first",
+                     spell_count(planned.rows_seen, "row"), tabulate(table, "  "), flags);
+}
+
+// Quotes tell a text from a NULL, and show its spaces.
+std::string spell_sample(const std::optional<std::string>& value) {
+  if (!value) return "NULL";
+  const bool plain = !value->empty() && *value != "NULL" && value->front() != ' ' &&
+                     value->back() != ' ' && value->front() != '"';
+  return plain ? *value : '"' + *value + '"';
+}
+
+std::string samples_section(const Plan& plan) {
+  constexpr size_t kMostWidth = 120;
+  if (plan.samples.empty()) return "";
+  Table rows(1);
+  Table turned;
+  for (const Column& column : plan.encoding.columns) {
+    rows[0].push_back(column.name);
+    turned.push_back({column.name});
+  }
+  for (const SampleRow& sample : plan.samples) {
+    std::vector<std::string>& row = rows.emplace_back();
+    for (const std::optional<std::string>& value : planned_values(plan, sample)) {
+      turned[row.size()].push_back(spell_sample(value));
+      row.push_back(spell_sample(value));
+    }
+  }
+  const std::string text = tabulate(rows, "  ");
+  if (text.size() <= kMostWidth * rows.size()) return "\nFirst rows, as read:\n" + text;
+  return "\nFirst rows, as read, with a line for each column:\n" + tabulate(turned, "  ");
 }
 
 std::string guesses_section(const Plan& plan) {
@@ -91,6 +125,7 @@ std::string to_text(const Report& report) {
       {"mode", report.mode},
       {"rows", spell_count(report.rows)},
       {"written", report.state == JobState::succeeded ? spell_writes(report) : ""},
+      {"rejected", report.rejected_rows > 0 ? spell_count(report.rejected_rows) : ""},
       {"chunks", spell_count(report.chunks) + (report.chunks_reused > 0 ? reused : "")},
       {"slots", running ? slots_of(report) : ""},
       {"digest", report.digest},
@@ -152,8 +187,8 @@ std::string to_text(const LoadPlan& load) {
                    {"Table:", plan.display + (plan.creates ? " (will be created)" : " (exists)")},
                    {"Mode:", std::string(name_of(request.table.mode))},
                    {"Verify:", std::string(name_of(request.verify))}}) +
-         columns_section(planned) + guesses_section(plan) + sql_section(plan) +
-         bounds_section(planned.limits);
+         columns_section(planned) + samples_section(plan) + guesses_section(plan) +
+         sql_section(plan) + bounds_section(planned.limits);
 }
 
 std::string to_text(const SweepResult& sweep) {

@@ -237,6 +237,7 @@ Plan plan_columns(const LoadRequest& request, const MakePlan& task, const std::s
   plan.display = display;
   plan.creates = !table;
   plan.guesses = task.shape.guesses;
+  plan.samples = task.shape.samples;
   plan.encoding.engine = request.target.engine;
   plan.encoding.algorithm =
       request.verify == Verify::digest ? Algorithm::xxh3_128 : Algorithm::none;

@@ -1,0 +1,35 @@
+#include "daemon/inference/sample_rows.h"
+
+#include <string>
+
+#include "common/text/printable.h"
+#include "common/text/sample.h"
+#include "common/text/utf8.h"
+#include "daemon/source/row_origin.h"
+
+namespace waybill {
+namespace {
+
+constexpr size_t kSampleRows = 3;
+constexpr size_t kSampleValueBytes = 40;
+
+std::string sample_value(const Row& row, Cell cell) {
+  if (cell.null()) return std::string(kNullSample);
+  const std::string_view shown = shorten(row.value(cell), kSampleValueBytes);
+  return printable(shown) + (shown.size() < cell.size ? "..." : "");
+}
+
+}  // namespace
+
+void keep_sample_rows(std::span<const Row> rows, size_t columns, std::vector<SampleRow>& samples) {
+  for (const Row& row : rows) {
+    if (samples.size() == kSampleRows) return;
+    if (flawed(row)) continue;
+    SampleRow& sample = samples.emplace_back();
+    for (const Cell cell : std::span(row.cells, columns)) {
+      sample.values.push_back(sample_value(row, cell));
+    }
+  }
+}
+
+}  // namespace waybill
