@@ -11,6 +11,7 @@ namespace waybill {
 LoadClient::LoadClient(const Console& console, const DaemonLink& link, Channel channel,
                        PreparedLoad load, const LoadOptions& options)
     : console_(console),
+      link_(link),
       channel_(std::move(channel)),
       is_stream_(load.is_stream()),
       source_(std::move(load.source)),
@@ -19,9 +20,7 @@ LoadClient::LoadClient(const Console& console, const DaemonLink& link, Channel c
 
 int LoadClient::run() {
   try {
-    submit();
-    fault::point("cli.after_submit");
-    await_result();
+    begin();
   } catch (const std::exception&) {
     return print_outcome(console_, ended_by(current_failure(), report_));
   }
@@ -49,8 +48,26 @@ int LoadClient::run() {
   _exit(status);
 }
 
+void LoadClient::begin() {
+  if (!submit_.request.input.rejects.empty()) rejects_.emplace(submit_.request, source_.get());
+  submit();
+  fault::point("cli.after_submit");
+  try {
+    return await_result();
+  } catch (const Error& error) {
+    // Only the daemon can tell whether the rejects in the file are those of the job to be joined.
+    if (!error.failure().is(codes::rejects_file_taken) || !rejects_) throw;
+    moved_aside_ = rejects_->move_aside();
+    report_.warnings = {moved_aside_};
+  }
+  channel_ = link_.connect();
+  submit();
+  await_result();
+}
+
 // A failed send shows when the answer is read, after whatever the daemon said before it closed.
 void LoadClient::submit() {
+  if (rejects_) rejects_->offer(channel_);
   channel_.send(ClientMessage{submit_}, source_.get());
   cancel_sent_ = false;
 }
@@ -85,6 +102,7 @@ bool LoadClient::follow(Progress& progress) {
       continue;
     }
     report_ = expect<Report>(std::move(*message));
+    if (!moved_aside_.empty()) report_.warnings.push_back(moved_aside_);
     submit_.rejoin = report_.job;
     if (report_.state != JobState::running || report_.error || submit_.detach) return true;
     reconnector_.observe(report_);

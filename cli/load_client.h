@@ -1,11 +1,15 @@
 #pragma once
 
+#include <optional>
+#include <string>
+
 #include "cli/console.h"
 #include "cli/daemon_link.h"
 #include "cli/interrupts.h"
 #include "cli/load_options.h"
 #include "cli/progress.h"
 #include "cli/reconnector.h"
+#include "cli/rejects_file.h"
 
 namespace waybill {
 
@@ -20,6 +24,8 @@ class LoadClient {
   int run();
 
  private:
+  // Submits, and waits for a result.
+  void begin();
   void submit();
   void rejoin();
   // Waits until `report_` is one that ends the command.
@@ -31,10 +37,13 @@ class LoadClient {
   void acknowledge();
 
   const Console& console_;
+  const DaemonLink& link_;
   Channel channel_;
   bool is_stream_;
   Descriptor source_;
   Submit submit_;
+  std::optional<RejectsFile> rejects_;
+  std::string moved_aside_;  // A warning.
   Interrupts interrupts_;
   Reconnector reconnector_;
   Report report_;             // The latest.

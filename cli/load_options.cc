@@ -34,7 +34,9 @@ std::vector<Flag> limit_flags(LoadOptions& options) {
 
 std::vector<FlagGroup> load_flags(LoadOptions& options) {
   std::vector<FlagGroup> groups = table_flags(options.request);
+  groups.push_back({"Source", source_flags(options.sources, options.request.input)});
   groups.push_back({"Input", input_flags(options.request.input)});
+  groups.push_back({"Bad rows", reject_flags(options.rejects)});
   groups.push_back(
       {"Limits (the daemon's config may change these defaults)", limit_flags(options)});
   return groups;
@@ -45,6 +47,7 @@ PreparedLoad prepare_load(const LoadOptions& options, const Operands& operands) 
   PreparedLoad load = resolve_operands(options.request, options.sources, operands, options.detach);
   if (!load.request.table.once.empty())
     load.request.fingerprint = fingerprint(load.request.sources);
+  request_rejects(options.rejects, load.request);
   return load;
 }
 

@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "cli/operands.h"
+#include "cli/rejects_file.h"
 #include "common/model/limits.h"
 #include "common/model/request.h"
 
@@ -13,6 +14,7 @@ namespace waybill {
 struct LoadOptions {
   LoadRequest request;
   SourceOptions sources;
+  RejectOptions rejects;
   Limits limits = default_limits();  // With those in the request applied.
   bool detach = false;
 };

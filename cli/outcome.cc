@@ -21,6 +21,9 @@ std::string summary(const Report& report) {
   if (report.mode != name_of(Mode::create) && report.mode != name_of(Mode::append)) {
     text += fmt::format("Rows: {}.\n", spell_writes(report));
   }
+  if (report.rejected_rows > 0) {
+    text += fmt::format("Rejected {}.\n", spell_count(report.rejected_rows, "row"));
+  }
   text += fmt::format("Job {}, verified by {}", report.job,
                       report.digest.empty() ? "count" : "digest " + report.digest);
   if (report.chunks_reused > 0) {

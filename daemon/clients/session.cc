@@ -98,6 +98,8 @@ void Session::on(const Submit& request) {
   const JobPtr candidate = make_job(Purpose::load, user_, request.request, request.secrets,
                                     std::move(descriptor_), desk_.config);
   submitted_ = true;
+  if (rejects_file_)
+    candidate->rejects_file = std::make_shared<Descriptor>(std::move(rejects_file_));
   if (!request.rejoin.empty()) {
     const Failure lost = make_failure(
         codes::job_lost,
@@ -114,6 +116,10 @@ void Session::on(const Submit& request) {
   }
   if (candidate->stream() && request.detach) {
     throw Error(codes::bad_usage, "a stream cannot be loaded with --detach.");
+  }
+  if (!rejects_holder_.empty() && desk_.jobs.job_for(candidate)->id() != rejects_holder_) {
+    throw Error(codes::rejects_file_taken,
+                "the file of --rejects holds the rejects of another job. Name a new file.");
   }
   job_ = desk_.jobs.submit(candidate, !request.detach, guarded([this, detach = request.detach] {
                              if (!detach) return follow(job_);

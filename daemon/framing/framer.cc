@@ -67,6 +67,10 @@ bool Framer::size_next_row() {
   }
   row_reservation_ = reservation;
   row_framed_ = framed_bytes(lanes_.size(), row_->size);
+  row_noted_ = row_framed_;
+  if (noter_) [[unlikely]] {
+    row_noted_ += RowNoter::bytes_for(*row_);
+  }
 
   if (reservation > limits_.max_row_bytes) {
     refuse_row(codes::row_bytes_exceeded, "once encoded", reservation, "--max-row-bytes",
@@ -76,9 +80,9 @@ bool Framer::size_next_row() {
     refuse_row(codes::row_exceeds_frame_limit, "once encoded", reservation, "--max-bytes",
                limits_.max_bytes);
   }
-  if (row_framed_ > room_) {
+  if (row_noted_ > room_) {
     refuse_row(codes::ipc_frame_limit_exceeded, "with its frame's envelope",
-               row_framed_ + limits_.max_bytes - room_, "--max-bytes", limits_.max_bytes);
+               row_noted_ + limits_.max_bytes - room_, "--max-bytes", limits_.max_bytes);
   }
   return true;
 }
@@ -91,32 +95,41 @@ void Framer::refuse_row(const ErrorCode& code, std::string_view measure, uint64_
 
 Frame Framer::next(std::optional<uint64_t> rows) {
   Frame frame{.ordinal = ordinal_++, .segment = pool_->take()};
+  fill(frame, rows);
+  if (noter_) frame.layouts = noter_->finish(frame.segment->data() + frame.bytes - noter_->bytes());
+  return frame;
+}
+
+// Leaves room for the notes in the frame's bytes.
+void Framer::fill(Frame& frame, std::optional<uint64_t> rows) {
   const uint64_t most_rows = rows.value_or(limits_.max_rows);
   const uint64_t closes_at = rows ? limits_.max_bytes : limits_.frame_bytes;
   const uint64_t most_reserved = std::min(closes_at, limits_.max_bytes);
   const uint64_t most_bytes = std::min(closes_at, room_);
   const size_t cell_bytes = cells_.size() * sizeof(Cell);
-  char* const start = frame.segment->data();
+  char* at = frame.segment->data();
 
   while (row_ != nullptr || size_next_row()) {
     if (frame.rows > 0 &&
         (frame.rows >= most_rows || frame.reservation + row_reservation_ > most_reserved ||
-         frame.bytes + row_framed_ > most_bytes)) {
-      return frame;
+         frame.bytes + row_noted_ > most_bytes)) {
+      return;
     }
-    char* const at = start + frame.bytes;
     const FramedRow head{row_->line, row_->size, row_->file};
     std::memset(at + row_framed_ - 8, 0, 8);  // The padding; the rest is written over.
     std::memcpy(at, &head, sizeof head);
     std::memcpy(at + sizeof head, cells_.data(), cell_bytes);
     std::copy_n(row_->text, row_->size, at + sizeof head + cell_bytes);
     ++frame.rows;
-    frame.bytes += row_framed_;
+    at += row_framed_;
+    frame.bytes += row_noted_;
+    if (noter_) [[unlikely]] {
+      noter_->add(*row_, row_reservation_);
+    }
     frame.reservation += row_reservation_;
     row_ = nullptr;
   }
   frame.last = true;
-  return frame;
 }
 
 }  // namespace waybill

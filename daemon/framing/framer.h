@@ -11,6 +11,7 @@
 #include "common/model/limits.h"
 #include "common/model/plan.h"
 #include "daemon/framing/frame_pool.h"
+#include "daemon/rejects/row_noter.h"
 #include "daemon/source/row_source.h"
 
 namespace waybill {
@@ -23,6 +24,7 @@ struct Frame {
   uint64_t reservation = 0;
   bool last = false;
   std::shared_ptr<Segment> segment;
+  FrameLayouts layouts;  // With --rejects.
 
   std::string_view view() const { return {segment->data(), bytes}; }
 };
@@ -38,6 +40,9 @@ class Framer {
   Framer(RowSource& source, const Plan& plan, const Limits& limits, uint64_t envelope_bound,
          std::function<void()> check_stop);
 
+  // For --rejects: from now on a frame ends in its rows' notes.
+  void note_rows(RowNoter noter) { noter_ = std::move(noter); }
+
   // Not to be called after the last frame. An empty source gives one empty frame. A receipt's
   // `rows` take the place of `max_rows` and `frame_bytes`.
   Frame next(std::optional<uint64_t> rows = std::nullopt);
@@ -52,6 +57,7 @@ class Framer {
   };
 
   bool size_next_row();
+  void fill(Frame& frame, std::optional<uint64_t> rows);
   [[noreturn]] void refuse_row(const ErrorCode& code, std::string_view measure, uint64_t bytes,
                                std::string_view flag, uint64_t limit) const;
 
@@ -64,6 +70,7 @@ class Framer {
   uint64_t room_ = 0;  // For rows in shared memory, beside the envelope.
   std::function<void()> check_stop_;
   std::shared_ptr<FramePool> pool_;
+  std::optional<RowNoter> noter_;
 
   std::span<const Row> unread_;
   // The row of lookahead: sized, and in no frame yet.
@@ -71,6 +78,7 @@ class Framer {
   std::vector<Cell> cells_;
   uint64_t row_reservation_ = 0;
   uint64_t row_framed_ = 0;
+  uint64_t row_noted_ = 0;  // With its note, if it has one.
 
   uint64_t rows_sized_ = 0;
   uint64_t ordinal_ = 0;

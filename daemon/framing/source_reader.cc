@@ -2,6 +2,7 @@
 
 #include "common/fault/fault.h"
 #include "daemon/inference/inference.h"
+#include "daemon/inference/sample_rows.h"
 
 namespace waybill {
 namespace {
@@ -34,6 +35,7 @@ SourceShape SourceReader::sample(bool whole) {
     if (!whole && (source_->bytes_kept() >= most || (frame_waits && source_->stalled()))) break;
     const std::span<const Row> rows = whole ? source_->next() : source_->peek();
     inference.observe(rows);
+    keep_sample_rows(rows, heading.headers.size(), shape.samples);
     shape.rows_seen += rows.size();
     shape.whole = rows.empty();
   }
@@ -50,16 +52,18 @@ void SourceReader::cut_frames(const Plan& plan, uint64_t envelope_bound,
   if (!source_) open();
   framer_ = std::make_unique<Framer>(*source_, plan, limits_, envelope_bound,
                                      [this] { control_.check(); });
-  for (const Receipt& receipt : receipts) staged_rows_[receipt.ordinal] = receipt.source_rows;
+  if (keeps_origins(request_.input)) framer_->note_rows({plan, source_->heading()});
+  for (const Receipt& receipt : receipts) staged_[receipt.ordinal] = receipt;
 }
 
 SourceReader::Cut SourceReader::next_frame() {
-  const auto staged = staged_rows_.extract(ordinal_++);
-  Cut cut{framer_->next(staged ? std::optional(staged.mapped()) : std::nullopt)};
+  const auto staged = staged_.extract(ordinal_++);
+  Cut cut{framer_->next(staged ? std::optional(staged.mapped().source_rows) : std::nullopt)};
   if (fault::point("daemon.poison_reservation")) ++cut.frame.reservation;
   if (staged) {
     cut.source_hash = hash_bytes(cut.frame.view());
-    cut.frame.segment.reset();
+    // One with rejects is encoded again, for their sake.
+    if (staged.mapped().rejected_rows == 0) cut.frame.segment.reset();
   }
   if (cut.frame.last) cut.remarks = source_->remarks();
   return cut;

@@ -39,7 +39,7 @@ class SourceReader {
   ReadControl& control_;
   std::unique_ptr<ReplaySource> source_;
   std::unique_ptr<Framer> framer_;
-  std::map<uint64_t, uint64_t> staged_rows_;  // By ordinal.
+  std::map<uint64_t, Receipt> staged_;  // By ordinal.
   uint64_t ordinal_ = 0;
 };
 

@@ -19,6 +19,7 @@ struct Job {
   // What the journal does not have, and a restart therefore loses.
   Secrets secrets;
   Descriptor source;
+  std::shared_ptr<const Descriptor> rejects_file;
   std::optional<JobNumber> run;  // Nothing if it is parked or has ended.
   bool recording_end = false;    // It has ended, but nobody is to be told yet.
   bool resupplied = false;       // A client has brought its source or secrets since this run began.

@@ -78,6 +78,11 @@ void conclude(Job& job) {
   }
 }
 
+bool lacks_rejects_file(const Job& job) {
+  return job.purpose == Purpose::load && !job.record.request.input.rejects.empty() &&
+         !job.rejects_file;
+}
+
 void tell_watchers(const std::shared_ptr<Job>& job) {
   for (const auto& [watcher, tell] : std::exchange(job->watchers, {})) tell();
 }
@@ -127,7 +132,7 @@ void JobBook::run(const JobPtr& job, bool recovered) {
                                                    record.report.bytes_total <= kPlanReadsAll)),
                  .patient = patient || recovered,
                  .lacks_secrets = record.had_secrets && job->secrets.settings.empty(),
-                 .lacks_source = record.by_descriptor && !job->source,
+                 .lacks_source = record.by_descriptor && (!job->source || lacks_rejects_file(*job)),
                  .recovered = recovered,
                  .paused = record.paused,
                  .plan = record.plan,
@@ -138,16 +143,20 @@ void JobBook::run(const JobPtr& job, bool recovered) {
                        record.report.source, record.report.table, record.report.target));
 }
 
-JobBook::JobPtr JobBook::submit(const JobPtr& candidate, bool waited_for,
-                                std::function<void()> durable) {
-  // A failure must be on record before its retry is, or a restart would resume both.
-  save_unsaved();
+JobBook::JobPtr JobBook::job_for(const JobPtr& candidate) const {
   const auto same = std::ranges::find_if(jobs_, [&](const auto& entry) {
     const Job& job = *entry.second;
     const bool failed = job.ended() && job.record.report.state != JobState::succeeded;
     return job.record.key == candidate->record.key && !failed;
   });
-  const JobPtr job = same == jobs_.end() ? candidate : same->second;
+  return same == jobs_.end() ? candidate : same->second;
+}
+
+JobBook::JobPtr JobBook::submit(const JobPtr& candidate, bool waited_for,
+                                std::function<void()> durable) {
+  // A failure must be on record before its retry is, or a restart would resume both.
+  save_unsaved();
+  const JobPtr job = job_for(candidate);
   if (job == candidate) {
     retire_outdated(*job);
     jobs_[job->id()] = job;
@@ -172,6 +181,10 @@ void JobBook::rejoin(const JobPtr& job, Job& candidate) {
   if (!job->source && !job->stream()) {
     job->source = std::move(candidate.source);
     job->resupplied = true;
+  }
+  if (candidate.rejects_file) {
+    if (!job->rejects_file && job->record.by_descriptor) job->resupplied = true;
+    job->rejects_file = candidate.rejects_file;
   }
   if (job->secrets.settings.empty() && !candidate.secrets.settings.empty()) {
     job->secrets = candidate.secrets;
@@ -249,6 +262,7 @@ void JobBook::on_finished(const JobPtr& job) {
     if (job->run) return;
   }
   job->source = {};
+  job->rejects_file.reset();
   job->secrets = {};
   job->ask_client = nullptr;
   if (job->finish.parked) {

@@ -23,6 +23,8 @@ class JobBook {
   // A service resumes its jobs by itself; a daemon that a command started parks them.
   void recover(std::vector<JobRecord> records, bool resume_all);
 
+  // What `submit` would return.
+  JobPtr job_for(const JobPtr& candidate) const;
   // Returns the job with the candidate's key, now running, or else the candidate, now started.
   // `durable` is called once the journal has it.
   JobPtr submit(const JobPtr& candidate, bool waited_for, std::function<void()> durable);

@@ -23,6 +23,11 @@ std::string label(const ImporterStep& step) {
                            : kNames.at(step.index());
 }
 
+void remove_chunk_files(const std::string& path) {
+  unlink(path.c_str());
+  unlink(JobRejects::side_path(path).c_str());
+}
+
 void add_warnings(Report& report, const std::vector<std::string>& warnings) {
   for (const std::string& warning : warnings) {
     if (std::ranges::find(report.warnings, warning) == report.warnings.end()) {
@@ -44,6 +49,9 @@ JobRun::JobRun(Plant& plant, std::shared_ptr<Job> job, const TargetLocation& tar
   if (record.by_descriptor) {
     for (SourceSpec& source : assignment_.request.sources) source.path.clear();
   }
+  if (job_->purpose == Purpose::load && keeps_origins(record.request.input)) {
+    rejects_ = std::make_unique<JobRejects>(plant.loop, job_);
+  }
 }
 
 void JobRun::execute(const Command& command) {
@@ -52,10 +60,15 @@ void JobRun::execute(const Command& command) {
 
 SourceFeed& JobRun::feed() {
   if (feed_) return *feed_;
+  if (rejects_ && !rejects_->can_write()) {
+    throw Error(codes::source_unreadable, "the load came without its open file of rejects.");
+  }
   const Overloaded take{
       [this](SourceShape shape) {
         job_->rows_seen = shape.rows_seen;
         job_->seen_whole = shape.whole;
+        // A load's plan is journalled, and the journal holds no rows.
+        if (job_->purpose != Purpose::plan) shape.samples.clear();
         tell_(Sampled{std::move(shape)});
       },
       [this](SourceReader::Cut cut) { on_cut(std::move(cut)); },
@@ -96,8 +109,10 @@ std::string JobRun::chunk_path(uint64_t ordinal) const {
 }
 
 std::string JobRun::encode_task(const Frame& frame) const {
+  const std::string path = chunk_path(frame.ordinal);
   return to_wire(EncodeTask{assignment_.plan.value().encoding, frame.ordinal, frame.rows,
-                            frame.bytes, frame.reservation, chunk_path(frame.ordinal)});
+                            frame.bytes, frame.reservation, path,
+                            rejects_ ? JobRejects::side_path(path) : ""});
 }
 
 void JobRun::on_cut(SourceReader::Cut cut) {
@@ -106,7 +121,10 @@ void JobRun::on_cut(SourceReader::Cut cut) {
   const FrameCut event{
       frame.ordinal, frame.rows,     frame.reservation, frame.bytes, kHeaderBytes + task.size(),
       frame.last,    cut.source_hash};
-  if (frame.segment) retained_[frame.ordinal] = {std::move(frame.segment), std::move(task)};
+  if (frame.segment) {
+    retained_[frame.ordinal] = {std::move(frame.segment), std::move(task),
+                                std::move(frame.layouts)};
+  }
   if (frame.last) {
     job_->record.report.skipped_lines = cut.remarks.skipped_lines;
     add_warnings(job_->record.report, cut.remarks.warnings);
@@ -119,13 +137,17 @@ void JobRun::on(const Encode& command) {
     const Retained& frame = retained_.at(command.ordinal);
     Worker& encoder =
         plant_.encoders.try_emplace(command.encoder, plant_.supervisor, "encoder").first->second;
-    encoder.run(
-        {frame.task, frame.segment->descriptor(), job_->id(),
-         fmt::format("encode frame {}", command.ordinal)},
-        [this, command](WorkerReply reply) { tell_(Encoded{command.encoder, std::move(reply)}); });
+    encoder.run({frame.task, frame.segment->descriptor(), job_->id(),
+                 fmt::format("encode frame {}", command.ordinal)},
+                [this, command](WorkerReply reply) {
+                  if (rejects_)
+                    reply =
+                        rejects_->count(std::move(reply), retained_.at(command.ordinal).layouts);
+                  tell_(Encoded{command.encoder, std::move(reply)});
+                });
   };
   if (!std::exchange(retained_.at(command.ordinal).tried, true)) return send();
-  plant_.journal.run([path = chunk_path(command.ordinal)](Journal&) { unlink(path.c_str()); },
+  plant_.journal.run([path = chunk_path(command.ordinal)](Journal&) { remove_chunk_files(path); },
                      [send](const std::optional<Failure>&) { send(); });
 }
 
@@ -168,15 +190,31 @@ void JobRun::on(const RecordPlan& command) {
 }
 
 void JobRun::on(const RecordStage& command) {
+  JournalThread::Done done = recorded();
+  const std::optional<Totals>& complete = job_->record.complete;
+  if (rejects_ && complete == total(command.receipts) && complete->rejected_rows > 0) {
+    done = [this, done](const std::optional<Failure>& failure) {
+      failure ? done(failure) : rejects_->check(done);
+    };
+  }
   plant_.journal.write(
       "stage",
       [id = job_->id(), command](Journal& journal) {
         journal.replace_receipts(id, command.receipts);
       },
-      recorded());
+      done);
 }
 
 void JobRun::on(const RecordComplete& command) {
+  if (!rejects_) return record_complete(command);
+  rejects_->write([this, command](const std::optional<Failure>& failure) {
+    if (failure) return recorded()(failure);
+    if (const auto warning = rejects_->warning()) add_warnings(job_->record.report, {*warning});
+    record_complete(command);
+  });
+}
+
+void JobRun::record_complete(const RecordComplete& command) {
   job_->record.complete = command.totals;
   plant_.journal.save("complete", job_->record, recorded());
 }
@@ -210,11 +248,14 @@ void JobRun::on(const DiscardChunks& /*command*/) {
   paths.reserve(retained_.size());
   for (const auto& [ordinal, frame] : retained_) paths.push_back(chunk_path(ordinal));
   retained_.clear();
-  plant_.journal.run(
-      [paths](Journal&) {
-        for (const std::string& path : paths) unlink(path.c_str());
-      },
-      recorded());
+  const auto remove = [this, paths](const std::optional<Failure>&) {
+    plant_.journal.run(
+        [paths](Journal&) {
+          for (const std::string& path : paths) remove_chunk_files(path);
+        },
+        recorded());
+  };
+  rejects_ ? rejects_->discard(remove) : remove({});
 }
 
 void JobRun::on(const StopImporters& /*command*/) {

@@ -10,6 +10,7 @@
 #include "common/location/target_location.h"
 #include "daemon/framing/source_feed.h"
 #include "daemon/jobs/job.h"
+#include "daemon/jobs/job_rejects.h"
 #include "daemon/journal/journal_thread.h"
 #include "daemon/workers/supervisor.h"
 
@@ -43,6 +44,7 @@ class JobRun {
   struct Retained {
     std::shared_ptr<Segment> segment;
     std::string task;
+    FrameLayouts layouts;
     bool tried = false;
   };
   struct Importer {
@@ -69,6 +71,7 @@ class JobRun {
   void on(const StopImporters& command);
   void on(const Finish& command);
 
+  void record_complete(const RecordComplete& command);
   SourceFeed& feed();
   void on_cut(SourceReader::Cut cut);
   std::string encode_task(const Frame& frame) const;
@@ -80,6 +83,7 @@ class JobRun {
   std::function<void(Event)> tell_;
   Assignment assignment_;
   std::unique_ptr<SourceFeed> feed_;
+  std::unique_ptr<JobRejects> rejects_;  // Only with --rejects.
   std::map<uint64_t, Retained> retained_;
   std::map<size_t, Importer> importers_;
 };

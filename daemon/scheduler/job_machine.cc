@@ -375,7 +375,11 @@ void JobMachine::on_recorded(const Recorded& event) {
   if (phase_ == Phase::discarding) return recover_or_end();
   if (phase_ == Phase::stopping) return enter(Phase::finished);
   if (phase_ == Phase::unwinding) return;
-  if (event.failure) return set_back({*event.failure});
+  if (event.failure) {
+    // A complete stage whose rejects have been lost is loaded again.
+    const bool lost = event.failure->is(codes::stage_lost);
+    return set_back({*event.failure, lost ? Setback::Remedy::reset : Setback::Remedy::none});
+  }
 
   if (phase_ == Phase::loading) {
     pass_.value().on_recorded(event.ordinal.value());

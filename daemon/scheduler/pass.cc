@@ -15,8 +15,11 @@ Setback source_differs() {
 }  // namespace
 
 Pass::Pass(const Limits& limits, uint64_t fence, const std::vector<Receipt>& staged)
-    : limits_(limits), fence_(fence), work_(limits), totals_(total(staged)) {
-  for (const Receipt& receipt : staged) unmatched_.emplace(receipt.ordinal, receipt);
+    : limits_(limits), fence_(fence), work_(limits) {
+  for (const Receipt& receipt : staged) {
+    unmatched_.emplace(receipt.ordinal, receipt);
+    if (receipt.rejected_rows == 0) totals_ += receipt;
+  }
 }
 
 void Pass::advance(Millis now, std::vector<Command>& out) {
@@ -64,6 +67,9 @@ std::optional<Setback> Pass::on_frame(const FrameCut& frame) {
     if (receipt.source_rows != frame.rows || frame.source_hash != receipt.source_hash) {
       return source_differs();
     }
+    // Its rejects went with the spool. Encoding finds them again, and the import, which meets the
+    // receipt and adds nothing, shows that they are the same rows.
+    if (receipt.rejected_rows > 0) work_.admit(frame.ordinal);
   } else {
     work_.admit(frame.ordinal);
   }

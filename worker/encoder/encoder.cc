@@ -6,6 +6,7 @@
 
 #include "common/fault/fault.h"
 #include "common/os/shared_memory.h"
+#include "worker/encoder/sieve.h"
 #include "worker/engines.h"
 #include "worker/spool/chunk_file.h"
 #include "worker/target/rounding.h"
@@ -24,32 +25,40 @@ WorkerReply Encoder::run(const EncodeTask& task, int frame) {
   buffer_.clear();
   buffer_.room(task.reservation + ChunkBuffer::kBlock);
   Receipt receipt{task.ordinal, task.rows, hash_bytes(rows)};
-  if (task.encoding.window) {
-    const WindowCheck window(task.encoding);
-    for (FrameReader reader(rows, task.encoding.columns.size()); !reader.done();)
-      window.check(reader.next());
-  }
+  std::optional<WindowCheck> window;
+  if (task.encoding.window) window.emplace(task.encoding);
+  const FrameEncoder encode_frame = parts_of(task.encoding.engine).encode_frame;
+  const auto encode = [&](FrameReader run) {
+    for (FrameReader unchecked = run; window && !unchecked.done();) window->check(unchecked.next());
+    receipt.digest += encode_frame(task.encoding, run, buffer_);
+    receipt.rounded_values += count_rounded(task.encoding, run);
+  };
+  Sifted sifted;
   try {
-    receipt.digest =
-        parts_of(task.encoding.engine)
-            .encode_frame(task.encoding, {rows, task.encoding.columns.size()}, buffer_);
+    if (task.rejects_path.empty()) {
+      encode({rows, task.encoding.columns.size()});
+    } else {
+      sifted = sift_frame(task, rows, buffer_, encode);
+    }
   } catch (const OutgrownError& error) {
     return {Outgrown{error.failure()}};
   }
-  ensure(receipt.digest.rows == task.rows, "an encoder takes every row of its frame");
-  receipt.rounded_values = count_rounded(task.encoding, {rows, task.encoding.columns.size()});
+  receipt.rejected_rows = sifted.rows;
+  ensure(receipt.digest.rows + receipt.rejected_rows == task.rows,
+         "an encoder takes or rejects every row of its frame");
 
   const Hash hash = hash_bytes(buffer_.bytes());
   fault::point("encoder.before_write");
+  if (sifted.rows > 0) write_chunk_file(task.rejects_path, sifted.side_file);
   const uint64_t size = write_chunk_file(task.path, buffer_.bytes());
-  if (size != task.reservation) {
+  if (size + sifted.reservation != task.reservation) {
     throw Error(codes::encoder_size_authority_changed,
                 fmt::format("chunk {} was sized at {} bytes but encoded to {}. Nothing was "
                             "published. This is a bug in Waybill; please report it.",
-                            task.ordinal, task.reservation, size));
+                            task.ordinal, task.reservation, size + sifted.reservation));
   }
   fault::point("encoder.after_seal");
-  return {SealedChunk{task.path, size, hash, receipt}};
+  return {SealedChunk{task.path, size, hash, receipt, sifted.first_reason}};
 }
 
 }  // namespace waybill

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "common/digest/digest.h"
@@ -12,6 +13,7 @@ namespace waybill {
 
 // Validates every value of a frame, appends the rows in the target's format and digests them. It
 // never sees the reservation: the sizes that it writes must agree with the plan's on their own.
+// With --rejects it is given a frame in parts, so a chunk is its rows and nothing else.
 using FrameEncoder = Digest (*)(const Encoding& encoding, FrameReader frame, ChunkBuffer& chunk);
 
 // A value that a provisional column cannot hold.
@@ -19,6 +21,23 @@ class OutgrownError : public Error {
  public:
   using Error::Error;
 };
+
+// A value that its column cannot hold.
+class ValueError : public Error {
+ public:
+  ValueError(const std::string& reason, std::string_view advice)
+      : Error(codes::invalid_value, reason + ". " + std::string(advice)),
+        reason_bytes_(reason.size()) {}
+
+  // The message without its advice.
+  std::string reason() const { return failure().message.substr(0, reason_bytes_); }
+
+ private:
+  size_t reason_bytes_;
+};
+
+// "orders.csv, line 7"
+std::string place_of(const Encoding& encoding, const Row& row);
 
 // Throws `invalid_value`, as OutgrownError for a provisional column, saying where the value is and
 // what to do. `why` ends the sentence "<value> ...".
