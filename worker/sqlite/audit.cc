@@ -7,6 +7,7 @@
 #include <new>
 
 #include "worker/sqlite/chunk_format.h"
+#include "worker/sqlite/statements.h"
 #include "worker/target/chunk_buffer.h"
 #include "worker/target/columns.h"
 
@@ -17,17 +18,6 @@ constexpr uint64_t kLeastRangeRows = 50'000;
 constexpr uint64_t kRangesPerReader = 8;
 constexpr size_t kMostArguments = 127;
 constexpr const char* kAggregate = "_waybill_digest";
-
-// A name for the rowid that no column has taken, or nothing.
-std::string rowid_name(const Plan& plan) {
-  for (const char* name : {"rowid", "_rowid_", "oid"}) {
-    const auto takes = [&](const Column& column) {
-      return sqlite3_stricmp(column.name.c_str(), name) == 0;
-    };
-    if (std::ranges::none_of(plan.encoding.columns, takes)) return name;
-  }
-  return {};
-}
 
 // The aggregate. A row with more columns than a function has arguments comes in several calls.
 class RowDigester {

@@ -1,6 +1,8 @@
 #include "worker/sqlite/batches.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <sstream>
 
 #include "worker/sqlite/catalog.h"
 #include "worker/sqlite/plan.h"
@@ -12,27 +14,19 @@ constexpr const char* kTable = R"(CREATE TABLE IF NOT EXISTS main._waybill_batch
   journal TEXT NOT NULL, job TEXT NOT NULL, batch INTEGER NOT NULL, format INTEGER NOT NULL,
   table_name TEXT NOT NULL, chunks INTEGER NOT NULL, source_hash TEXT NOT NULL,
   row_count INTEGER NOT NULL, digest TEXT NOT NULL, rejected_rows INTEGER NOT NULL,
-  created INTEGER NOT NULL, rows_inserted INTEGER NOT NULL, published_at TEXT NOT NULL,
+  rounded_values INTEGER NOT NULL, created INTEGER NOT NULL, rows_inserted INTEGER NOT NULL,
+  rows_updated INTEGER NOT NULL, rows_deleted INTEGER NOT NULL, warnings TEXT NOT NULL,
+  began_ms INTEGER NOT NULL, published_at TEXT NOT NULL,
   PRIMARY KEY (journal, job, batch)) WITHOUT ROWID)";
 
 }  // namespace
 
-Publication make_publication(const Totals& totals, bool created, uint64_t rows_inserted) {
-  Publication publication{totals, created, rows_inserted};
-  if (rows_inserted < totals.digest.rows) {
-    publication.warnings.push_back(
-        fmt::format("the table took {} of the {} rows; its triggers or conflict clauses left out "
-                    "the others.",
-                    rows_inserted, totals.digest.rows));
-  }
-  return publication;
-}
-
 std::optional<Publication> read_publication(Database& database, const Assignment& assignment) {
   if (!has_table(database, "_waybill_batches")) return {};
   Statement row = database.query(
-      "SELECT format, chunks, source_hash, row_count, digest, rejected_rows, created, "
-      "rows_inserted FROM main._waybill_batches WHERE journal = ? AND job = ? AND batch = ?",
+      "SELECT format, chunks, source_hash, row_count, digest, rejected_rows, rounded_values, "
+      "created, rows_inserted, rows_updated, rows_deleted, warnings "
+      "FROM main._waybill_batches WHERE journal = ? AND job = ? AND batch = ?",
       assignment.journal, assignment.job, assignment.batch);
   if (!row.step()) return {};
   if (row.integer(0) > kFormat) {
@@ -44,8 +38,16 @@ std::optional<Publication> read_publication(Database& database, const Assignment
   const Totals totals{.chunks = number(1),
                       .source_hash = Hash::from_hex(row.bytes(2)),
                       .digest = {number(3), Hash::from_hex(row.bytes(4))},
-                      .rejected_rows = number(5)};
-  return make_publication(totals, number(6) != 0, number(7));
+                      .rejected_rows = number(5),
+                      .rounded_values = number(6)};
+  Publication publication{.totals = totals,
+                          .created = number(7) != 0,
+                          .rows_inserted = number(8),
+                          .rows_updated = number(9),
+                          .rows_deleted = number(10)};
+  std::istringstream warnings(row.text(11));
+  for (std::string line; std::getline(warnings, line);) publication.warnings.push_back(line);
+  return publication;
 }
 
 void write_publication(Database& database, const Assignment& assignment,
@@ -54,10 +56,21 @@ void write_publication(Database& database, const Assignment& assignment,
   database.execute(kTable);
   database.run(
       "INSERT INTO main._waybill_batches "
-      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, strftime('%Y-%m-%dT%H:%M:%SZ'))",
+      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, strftime('%Y-%m-%dT%H:%M:%SZ'))",
       assignment.journal, assignment.job, assignment.batch, kFormat, plan_of(assignment).table,
       totals.chunks, totals.source_hash.hex(), totals.digest.rows, totals.digest.sum.hex(),
-      totals.rejected_rows, publication.created, publication.rows_inserted);
+      totals.rejected_rows, totals.rounded_values, publication.created, publication.rows_inserted,
+      publication.rows_updated, publication.rows_deleted,
+      fmt::format("{}", fmt::join(publication.warnings, "\n")), assignment.started_ms);
+}
+
+// The file is local, so every load that it has seen went by this machine's clock.
+bool later_load_published(Database& database, const Assignment& assignment) {
+  return has_table(database, "_waybill_batches") &&
+         database.integer(
+             "SELECT 1 FROM main._waybill_batches "
+             "WHERE table_name = ? COLLATE NOCASE AND began_ms > ? LIMIT 1",
+             plan_of(assignment).table, assignment.started_ms) != 0;
 }
 
 }  // namespace waybill::sqlite

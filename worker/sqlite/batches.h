@@ -13,11 +13,11 @@ namespace waybill::sqlite {
 // Of the rows that Waybill keeps in a stage or a target.
 inline constexpr int64_t kFormat = 1;
 
-// Warns if the table took fewer rows than were staged.
-Publication make_publication(const Totals& totals, bool created, uint64_t rows_inserted);
-
 std::optional<Publication> read_publication(Database& database, const Assignment& assignment);
 void write_publication(Database& database, const Assignment& assignment,
                        const Publication& publication);
+
+// Whether a load that began after this one has published into its table.
+bool later_load_published(Database& database, const Assignment& assignment);
 
 }  // namespace waybill::sqlite

@@ -1,7 +1,10 @@
 #include "worker/sqlite/catalog.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sqlite3.h>
+
+#include <algorithm>
+#include <utility>
 
 #include "common/text/printable.h"
 #include "worker/sqlite/types.h"
@@ -25,30 +28,146 @@ std::optional<std::string> unquote(std::string_view text) {
   return name;
 }
 
-std::vector<TableColumn> read_columns(Database& database, const std::string& table) {
-  const bool strict =
-      database.integer("SELECT strict FROM pragma_table_list(?) WHERE schema = 'main'", table) != 0;
-  // A primary key without an index of its own is the rowid, which SQLite gives to a NULL.
-  const bool key_is_rowid =
-      database.integer("SELECT count(*) FROM pragma_index_list(?, 'main') WHERE origin = 'pk'",
-                       table) == 0;
-  Statement row = database.query(
-      "SELECT name, type, \"notnull\", dflt_value, pk, hidden "
-      "FROM pragma_table_xinfo(?, 'main') WHERE hidden != 1 ORDER BY cid",
-      table);
-  std::vector<TableColumn> columns;
-  while (row.step()) {
-    const bool rowid = key_is_rowid && row.integer(4) != 0;
-    columns.push_back({.name = row.text(0),
-                       .type = declared_type(row.bytes(1), strict),
-                       .not_null = row.integer(2) != 0 && !rowid,
-                       .has_default = !row.null(3) || rowid,
-                       .generated = row.integer(5) != 0});
-  }
+Names primary_key(Database& database, const std::string& table) {
+  Statement row =
+      database.query("SELECT name FROM pragma_table_info(?, 'main') WHERE pk ORDER BY pk", table);
+  Names columns;
+  while (row.step()) columns.push_back(row.text(0));
   return columns;
 }
 
+std::string collation_of(Database& database, const std::string& table, const std::string& column) {
+  const char* collation = nullptr;
+  if (sqlite3_table_column_metadata(database.handle(), "main", table.c_str(), column.c_str(),
+                                    nullptr, &collation, nullptr, nullptr, nullptr) != SQLITE_OK) {
+    database.fail();
+  }
+  return collation;
+}
+
+void read_columns(Database& database, TableDefinition& table) {
+  // A primary key without an index of its own is the rowid, which SQLite gives to a NULL.
+  const bool key_is_rowid =
+      database.integer("SELECT count(*) FROM pragma_index_list(?, 'main') WHERE origin = 'pk'",
+                       table.name) == 0;
+  Statement row = database.query(
+      "SELECT name, type, \"notnull\", dflt_value, pk, hidden "
+      "FROM pragma_table_xinfo(?, 'main') WHERE hidden != 1 ORDER BY cid",
+      table.name);
+  while (row.step()) {
+    const bool rowid = key_is_rowid && row.integer(4) != 0;
+    const bool generated = row.integer(5) != 0;
+    table.columns.push_back({.name = row.text(0),
+                             .type = declared_type(row.bytes(1), table.strict),
+                             .not_null = row.integer(2) != 0 && !rowid,
+                             .has_default = !row.null(3) || rowid,
+                             .generated = generated,
+                             .can_widen = !generated && has_bounds(row.bytes(1))});
+    table.defaults.push_back(default_expression(row.bytes(3)));
+    table.collations.push_back(collation_of(database, table.name, row.text(0)));
+    if (rowid) table.unique_keys.push_back({{{row.text(0)}, {"BINARY"}}, ConstraintKind::primary});
+  }
+}
+
+void read_unique_keys(Database& database, TableDefinition& table) {
+  Statement index = database.query(
+      "SELECT name, origin, partial FROM pragma_index_list(?, 'main') WHERE \"unique\" "
+      "ORDER BY origin != 'pk', name",
+      table.name);
+  while (index.step()) {
+    UniqueKey key{{},
+                  index.bytes(1) == "pk" ? ConstraintKind::primary : ConstraintKind::unique,
+                  index.bytes(1) == "c" ? index.text(0) : "",
+                  index.integer(2) != 0};
+    Statement column = database.query(
+        "SELECT name, coll FROM pragma_index_xinfo(?, 'main') WHERE key ORDER BY seqno",
+        index.bytes(0));
+    bool expression = false;
+    while (column.step()) {
+      expression |= column.null(0);
+      key.columns.push_back(column.text(0));
+      key.collations.push_back(column.text(1));
+    }
+    if (!expression) table.unique_keys.push_back(std::move(key));
+  }
+}
+
+void resolve_parent(Database& database, ForeignKey& key) {
+  if (key.parent_columns.empty()) key.parent_columns = primary_key(database, key.parent);
+  const auto exists = [&](const std::string& column) {
+    return database.integer(
+               "SELECT count(*) FROM pragma_table_xinfo(?, 'main') WHERE name = ? COLLATE NOCASE",
+               key.parent, column) != 0;
+  };
+  if (key.parent_columns.size() != key.columns.size() ||
+      !std::ranges::all_of(key.parent_columns, exists)) {
+    key.parent_columns.clear();
+  }
+}
+
+void read_foreign_keys(Database& database, TableDefinition& table) {
+  Statement row = database.query(
+      R"(SELECT t.name, t.sql, k.seq, k."table", k."from", k."to", k.on_update
+         FROM main.sqlite_schema AS t, pragma_foreign_key_list(t.name, 'main') AS k
+         WHERE t.type = 'table' AND t.rootpage != 0
+           AND (t.name = ?1 OR k."table" = ?1 COLLATE NOCASE)
+         ORDER BY t.name, k.id DESC, k.seq)",
+      table.name);
+  std::vector<std::pair<ForeignKey, std::string>> found;
+  while (row.step()) {
+    if (row.integer(2) == 0) {
+      found.emplace_back(ForeignKey{.child = row.text(0),
+                                    .parent = row.text(3),
+                                    .cascades_updates = row.bytes(6) == "CASCADE"},
+                         row.text(1));
+    }
+    found.back().first.columns.push_back(row.text(4));
+    if (!row.null(5)) found.back().first.parent_columns.push_back(row.text(5));
+  }
+  for (auto& [key, child_sql] : found) {
+    resolve_parent(database, key);
+    key.name = constraint_name(child_sql, ConstraintKind::foreign, key.columns);
+    if (key.name.empty()) key.name = fmt::format("FOREIGN KEY ({})", fmt::join(key.columns, ", "));
+    if (key.child == table.name) table.references.push_back(key);
+    if (same_name(key.parent, table.name) && !key.parent_columns.empty()) {
+      table.referrers.push_back(key);
+    }
+  }
+}
+
+bool has_triggers(Database& database, const std::string& table) {
+  return database.integer(
+             "SELECT count(*) FROM main.sqlite_schema WHERE type = 'trigger' "
+             "AND tbl_name = ? COLLATE NOCASE AND name NOT GLOB '_waybill_*'",
+             table) != 0;
+}
+
 }  // namespace
+
+const TableColumn* TableDefinition::find_column(std::string_view column) const {
+  const auto found = std::ranges::find_if(
+      columns, [&](const TableColumn& each) { return same_name(each.name, column); });
+  return found == columns.end() ? nullptr : &*found;
+}
+
+const UniqueKey* TableDefinition::find_unique(const Names& key_columns) const {
+  const auto found = std::ranges::find_if(unique_keys, [&](const UniqueKey& key) {
+    return !key.partial && same_names(key.columns, key_columns);
+  });
+  return found == unique_keys.end() ? nullptr : &*found;
+}
+
+RowKey TableDefinition::key_of(const Names& key_columns) const {
+  if (const UniqueKey* unique = find_unique(key_columns)) {
+    return {unique->columns, unique->collations};
+  }
+  RowKey key{key_columns};
+  for (const std::string& column : key_columns) {
+    const TableColumn* found = find_column(column);
+    key.collations.push_back(found != nullptr ? collations[found - columns.data()] : "BINARY");
+  }
+  return key;
+}
 
 // Even a reader opens it for writing: only so can SQLite roll back what a killed writer left, and
 // remove the files that it makes to read a WAL database.
@@ -60,7 +179,7 @@ TargetDatabase::TargetDatabase(const Assignment& assignment)
 
 std::optional<TableDefinition> TargetDatabase::find_table(const std::string& name) {
   Statement found = query(
-      "SELECT name, type, sql FROM main.sqlite_schema "
+      "SELECT name, type, sql, rootpage FROM main.sqlite_schema "
       "WHERE name = ? COLLATE NOCASE AND type != 'trigger'",
       name);
   if (!found.step()) return {};
@@ -69,8 +188,19 @@ std::optional<TableDefinition> TargetDatabase::find_table(const std::string& nam
                 fmt::format("{} in {} is {}, not a table. Name a table with --table.", quote(name),
                             this->name(), found.bytes(1) == "view" ? "a view" : "an index"));
   }
-  return TableDefinition{found.text(0), hash_bytes(found.bytes(2)).hex(),
-                         read_columns(*this, found.text(0))};
+  TableDefinition table{.name = found.text(0),
+                        .sql = found.text(2),
+                        .fingerprint = hash_bytes(found.bytes(2)).hex(),
+                        .schema_version = integer("PRAGMA main.schema_version")};
+  table.strict =
+      integer("SELECT strict FROM pragma_table_list(?) WHERE schema = 'main'", table.name) != 0;
+  table.is_virtual = found.integer(3) == 0;
+  table.reacts =
+      table.is_virtual || has_conflict_clause(table.sql) || has_triggers(*this, table.name);
+  read_columns(*this, table);
+  read_unique_keys(*this, table);
+  read_foreign_keys(*this, table);
+  return table;
 }
 
 std::string TargetDatabase::text_encoding() {

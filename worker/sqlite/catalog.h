@@ -1,19 +1,59 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "common/sqlite/database.h"
+#include "worker/sqlite/schema_text.h"
 #include "worker/target/columns.h"
 
 // What the target database holds.
 namespace waybill::sqlite {
 
+// Columns that identify a row, and the collation by which each is compared.
+struct RowKey {
+  Names columns;
+  Names collations;
+};
+
+struct UniqueKey : RowKey {
+  ConstraintKind kind = ConstraintKind::unique;
+  std::string index;  // If CREATE INDEX made it.
+  bool partial = false;
+};
+
+struct ForeignKey {
+  std::string name;  // Its own, or else FOREIGN KEY (a, b).
+  std::string child;
+  Names columns;
+  std::string parent;
+  Names parent_columns;  // None if there is no such table or key.
+  bool cascades_updates = false;
+};
+
 struct TableDefinition {
   std::string name;  // In the case that the database has.
+  std::string sql;
   std::string fingerprint;
+  int64_t schema_version = 0;
+  bool strict = false;
+  bool is_virtual = false;
+  // Triggers, conflict clauses or a virtual table's module may do other than a statement says.
+  bool reacts = false;
   std::vector<TableColumn> columns;
+  Names defaults;                      // An expression for each column,
+  Names collations;                    // and a collation.
+  std::vector<UniqueKey> unique_keys;  // The primary key first. None that has an expression.
+  std::vector<ForeignKey> references;  // From this table.
+  std::vector<ForeignKey> referrers;   // To it, its own too.
+
+  const TableColumn* find_column(std::string_view column) const;
+  // The key of just these columns that holds for every row, if there is one.
+  const UniqueKey* find_unique(const Names& key_columns) const;
+  // Compared as that unique key compares them or, if there is none, as the columns do.
+  RowKey key_of(const Names& key_columns) const;
 };
 
 // A connection to the target, which must exist. It waits for locks as long as the job allows.

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -5,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "common/text/printable.h"
 #include "common/values/numbers.h"
 #include "common/values/strings.h"
 #include "common/values/times.h"
@@ -68,6 +71,16 @@ bool prints_as_typed(std::string_view text, Number& number, Format... format) {
   return result.ec == std::errc{} && text == std::string_view(printed.begin(), result.ptr);
 }
 
+// What other databases have among their numbers and times, and SQLite's functions do not read.
+bool foreign_value(std::string_view text, Kind kind) {
+  if (text.starts_with('-')) text.remove_prefix(1);
+  if (text == "NaN" || text == "Infinity" || text == "infinity") return true;
+  if (kind == Kind::time) return text.starts_with("24:00");
+  const size_t digits = text.find_first_not_of("0123456789");
+  return (kind == Kind::date || kind == Kind::timestamp || kind == Kind::timestamp_tz) &&
+         (text.ends_with(" BC") || (digits > 4 && digits < text.size() && text[digits] == '-'));
+}
+
 class RowEncoder {
  public:
   explicit RowEncoder(const Encoding& encoding) : encoding_(encoding) {
@@ -116,7 +129,15 @@ class RowEncoder {
   }
 
   [[noreturn]] void refuse(const Column& column, Misfit misfit) const {
+    const Cell cell = row_.cells[&column - encoding_.columns.data()];
+    if (foreign_value(row_.value(cell), column.rule.type.kind)) refuse_as_foreign(column);
     refuse(column, explain(misfit, column.rule));
+  }
+
+  [[noreturn]] void refuse_as_foreign(const Column& column) const {
+    refuse(column, fmt::format("is a value that SQLite holds only as text, which a new table takes "
+                               "with --type {}=text",
+                               printable(column.name)));
   }
 
   template <class Value>
@@ -133,7 +154,7 @@ class RowEncoder {
     char* const body = out + kStringHeadBytes;
     switch (static_cast<Storage>(column.storage)) {
       case Storage::text: return put_text(out, column, text);
-      case Storage::blob: return put_string(out, Tag::blob, text);
+      case Storage::blob: return put_blob(out, column, text);
       case Storage::boolean: return put_integer(out, read(read_boolean, column, text) ? 1 : 0);
       case Storage::integer: return put_integer(out, read(read_integer, column, text));
       case Storage::real: return put_nearest(out, column, text);
@@ -158,9 +179,18 @@ class RowEncoder {
     return put_string(out, Tag::text, text);
   }
 
+  char* put_blob(char* out, const Column& column, std::string_view text) const {
+    const bool spelled = text.starts_with("\\x") || text.starts_with("0x");
+    if (!spelled || column.rule.type.kind != Kind::bytes) return put_string(out, Tag::blob, text);
+    const Misfit misfit = read_bytes(text, column.rule, out + kStringHeadBytes);
+    if (misfit != Misfit::none) refuse(column, misfit);
+    const auto size = static_cast<uint32_t>((text.size() - 2) / 2);
+    return put_tagged(out, Tag::blob, size) + size;
+  }
+
   char* put_nearest(char* out, const Column& column, std::string_view text) const {
     const double value = read(read_real, column, text);
-    if (std::isnan(value)) refuse(column, "is not a number, and SQLite would store it as NULL");
+    if (std::isnan(value)) refuse_as_foreign(column);  // It would become NULL.
     // A REAL column keeps no sign on zero.
     return put_real(out, value == 0 ? 0.0 : value);
   }

@@ -10,6 +10,8 @@
 #include "common/text/printable.h"
 #include "worker/sqlite/catalog.h"
 #include "worker/sqlite/chunk_format.h"
+#include "worker/sqlite/records.h"
+#include "worker/sqlite/statements.h"
 #include "worker/sqlite/types.h"
 
 namespace waybill::sqlite {
@@ -20,13 +22,6 @@ constexpr size_t kMaxNameBytes = 1024;  // SQLite has no limit; a plan must fit 
 constexpr uint64_t kLargeSourceBytes = 32 * kMiB;
 constexpr int kSmallPage = 4096;
 constexpr int kLargePage = 65536;
-
-// What a look at the target finds.
-struct Findings {
-  bool database = false;
-  std::string text_encoding = "UTF-8";
-  std::optional<TableDefinition> table;
-};
 
 void check_folder(const TargetSpec& target) {
   const std::string folder = std::filesystem::path(target.path).parent_path();
@@ -63,12 +58,77 @@ bool check_file(const TargetSpec& target) {
   return true;
 }
 
-Findings examine(const Assignment& assignment, const std::string& table) {
-  check_folder(assignment.request.target);
-  if (!check_file(assignment.request.target)) return {};
-  TargetDatabase target(assignment);
-  std::optional<TableDefinition> found = target.find_table(table);
-  return {true, target.text_encoding(), std::move(found)};
+// A view of the target that stays as it is, if there is a target.
+class Examination {
+ public:
+  explicit Examination(const Assignment& assignment) {
+    check_folder(assignment.request.target);
+    if (!check_file(assignment.request.target)) return;
+    reading_.emplace(target_.emplace(assignment), "BEGIN");
+    target_->run("SELECT 1 FROM sqlite_schema");
+  }
+
+  TargetDatabase* target() { return target_ ? &*target_ : nullptr; }
+  std::optional<TableDefinition> find_table(const std::string& name) {
+    return target_ ? target_->find_table(name) : std::nullopt;
+  }
+
+ private:
+  std::optional<TargetDatabase> target_;
+  std::optional<Transaction> reading_;
+};
+
+void check_suitable(const LoadRequest& request, const TableDefinition& table) {
+  if (!table.is_virtual || (request.table.once.empty() && request.bookmark.empty())) return;
+  throw Error(codes::unsuitable_table,
+              fmt::format("{} is a virtual table, for which Waybill can keep no record. Load it "
+                          "without --once and --incremental.",
+                          quote(table.name)));
+}
+
+void keep_declarations(Plan& plan, const SourceShape& shape) {
+  for (size_t i = 0; i < plan.routes.size(); ++i) {
+    Route& route = plan.routes[i];
+    Column& column = plan.encoding.columns[i];
+    const SourceColumn& source = shape.columns[route.source_index];
+    if (!source.declared) continue;
+    if (column.rule.type.kind == Kind::bytes && source.rule.type.kind != Kind::bytes) {
+      column.rule.type = {Kind::text};  // Text that only looks like hexadecimal stays what it is.
+    }
+    if (plan.creates) {
+      // It is NOT NULL in its own right.
+      if (source.declared->not_null) column.merge_key = false;
+    } else if (route.stage_type == "BLOB" &&
+               static_cast<Storage>(column.storage) == Storage::text) {
+      // A column without a type converts nothing, so it gets numbers as numbers and bytes as bytes.
+      const TargetType type = holding_type(source.rule.type);
+      column.rule.type = type.value;
+      column.storage = type.storage;
+      route.size = type.size;
+    }
+  }
+}
+
+// A STRICT table has only a few types, and a column that is added must be of one.
+void make_strict(Plan& plan) {
+  for (size_t i = 0; i < plan.routes.size(); ++i) {
+    if (plan.routes[i].alteration != Alteration::add) continue;
+    Column& column = plan.encoding.columns[i];
+    column.type = strict_name(static_cast<Storage>(column.storage));
+    plan.routes[i].stage_type = declared_type(column.type, true).stage_type;
+  }
+}
+
+void list_statements(Plan& plan, const LoadRequest& request, TargetDatabase* target,
+                     const std::optional<TableDefinition>& table) {
+  const bool repeats = request.table.on_duplicate != OnDuplicate::refuse;
+  for (const Step& step : publication_steps(request, plan, table, repeats)) {
+    if (step.effect == Effect::prepares || !builds_database(plan)) {
+      plan.statements.push_back(step.sql());
+    }
+  }
+  for (std::string& sql : index_statements(plan, target)) plan.statements.push_back(std::move(sql));
+  plan.statements.push_back("ANALYZE main." + quote_name(plan.table));
 }
 
 // Large pages load faster, but would make a small database several times its size.
@@ -83,42 +143,51 @@ int page_size(const LoadRequest& request) {
 
 }  // namespace
 
-void probe_target(const Assignment& assignment) {
+Probed probe_target(const Assignment& assignment) {
   const LoadRequest& request = assignment.request;
-  // A sweep has no table, and a job that has a plan may have made its table already.
-  if (request.table.name.empty() || assignment.plan) {
-    examine(assignment, {});
-    return;
-  }
+  Examination found(assignment);
+  if (request.table.name.empty()) return {};  // A sweep has no table.
   const std::string name = table_name(request.table.name);
-  check_table(request, name, examine(assignment, name).table.has_value());
+  Probed probed;
+  if (found.target() != nullptr) {
+    Records records(*found.target(), assignment, name);
+    // A job that has a plan may have a stage too, which it is for publication to drop.
+    probed = {assignment.plan ? std::nullopt : records.repeat(), records.bookmark()};
+  }
+  // And it may have made its table already.
+  if (probed.repeat || assignment.plan) return probed;
+  const std::optional<TableDefinition> table = found.find_table(name);
+  check_table(request, name, table.has_value());
+  if (table) check_suitable(request, *table);
+  return probed;
 }
 
 Plan make_plan(const Assignment& assignment, const MakePlan& task) {
   const LoadRequest& request = assignment.request;
-  std::string name = table_name(request.table.name);
-  const Findings found = examine(assignment, name);
-  std::optional<std::vector<TableColumn>> columns;
-  if (found.table) {
-    name = found.table->name;
-    columns = found.table->columns;
-  }
-  check_table(request, name, columns.has_value());
-
-  Plan plan = plan_columns(request, task, name, columns,
-                           {kMaxNameBytes, kMaxColumns, inferred_type, named_type});
+  Examination found(assignment);
+  const std::optional<TableDefinition> table = found.find_table(table_name(request.table.name));
+  const std::string name = table ? table->name : table_name(request.table.name);
+  Plan plan =
+      plan_columns(request, task, name, table ? std::optional(table->columns) : std::nullopt,
+                   {kMaxNameBytes, kMaxColumns, inferred_type, named_type, holding_type, "sqlite",
+                    widened_type});
+  keep_declarations(plan, task.shape);
   plan.schema = "main";
   plan.table = name;
-  if (found.table) plan.definition = found.table->fingerprint;
+  if (table) plan.definition = table->fingerprint;
+  if (table && table->strict) make_strict(plan);
   plan.row_bytes = kStrideBytes;
   plan.max_writers = 1;
-  plan.notes.push_back({"database", found.database ? "existing" : "new"});
-  plan.notes.push_back({"encoding", found.text_encoding});
+  TargetDatabase* const target = found.target();
+  const bool whole =
+      target == nullptr && plan.primary_key.columns.empty() && request.table.mode != Mode::merge;
+  plan.notes.push_back({"publication", whole ? "link" : "copy"});
+  plan.notes.push_back({"encoding", target != nullptr ? target->text_encoding() : "UTF-8"});
   plan.notes.push_back({"page_size", std::to_string(page_size(request))});
-  if (plan.creates) plan.statements.push_back(create_table(plan));
-  if (found.database) {
-    plan.statements.push_back(copy_rows(plan, !columns || columns->size() == plan.routes.size()));
+  if (!request.table.stage_schema.empty()) {
+    plan.warnings.emplace_back("--stage-schema has no effect: SQLite stages in a file of its own.");
   }
+  list_statements(plan, request, target, table);
   return plan;
 }
 
@@ -127,25 +196,22 @@ const Plan& plan_of(const Assignment& assignment) {
   return *assignment.plan;
 }
 
-bool builds_database(const Plan& plan) { return note(plan, "database") == "new"; }
+bool builds_database(const Plan& plan) { return note(plan, "publication") == "link"; }
 
 std::string stage_layout(const Plan& plan) {
   return fmt::format("PRAGMA page_size = {}; PRAGMA encoding = '{}'", note(plan, "page_size"),
                      note(plan, "encoding"));
 }
 
-std::string create_table(const Plan& plan) {
-  std::string sql = "CREATE TABLE " + quote_name(plan.table);
-  for (size_t i = 0; i < plan.routes.size(); ++i) {
-    sql += fmt::format("{}\n  {} {}", i == 0 ? " (" : ",",
-                       quote_name(plan.encoding.columns[i].name), plan.routes[i].stage_type);
-  }
-  return sql + "\n)";
-}
-
-std::string copy_rows(const Plan& plan, bool every_column) {
-  return fmt::format("INSERT INTO main.{0}{1} SELECT * FROM stage.{0}", quote_name(plan.table),
-                     every_column ? "" : " (" + column_list(plan) + ")");
+Forgotten forget_records(const Assignment& assignment) {
+  const std::string name = table_name(assignment.request.table.name);
+  if (!check_file(assignment.request.target)) return {};
+  TargetDatabase target(assignment);
+  target.execute("PRAGMA synchronous = FULL");
+  Transaction transaction(target);
+  const Forgotten forgotten = Records(target, assignment, name).forget();
+  transaction.commit();
+  return forgotten;
 }
 
 }  // namespace waybill::sqlite

@@ -6,23 +6,19 @@
 
 namespace waybill::sqlite {
 
-void probe_target(const Assignment& assignment);
+Probed probe_target(const Assignment& assignment);
 Plan make_plan(const Assignment& assignment, const MakePlan& task);
 
 // The plan of a job that has got as far as its stage.
 const Plan& plan_of(const Assignment& assignment);
 
-// There was no database when the plan was made, so the stage is meant to become it.
+// The stage is meant to become the database: there was none when the plan was made, and the rows
+// need neither a primary key, which SQLite cannot add afterwards, nor a merge.
 bool builds_database(const Plan& plan);
 
-// The pragmas that a stage needs before its first table.
+// The pragmas that a stage, or a new database, needs before its first table.
 std::string stage_layout(const Plan& plan);
 
-// Makes the table that holds the rows: in a stage, and in a target that lacks it.
-std::string create_table(const Plan& plan);
-
-// Copies the rows from the database attached as `stage`. `every_column` says that they are all of
-// the table's, in its order, which lets SQLite move whole records.
-std::string copy_rows(const Plan& plan, bool every_column);
+Forgotten forget_records(const Assignment& assignment);
 
 }  // namespace waybill::sqlite

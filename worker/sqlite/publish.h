@@ -17,7 +17,7 @@ bool can_link(const Assignment& assignment);
 // Makes a finalised stage the database. False if the path was taken or the link refused.
 bool link_stage(const Assignment& assignment, const StageFile& file);
 
-// Copies the rows in one transaction that writes only the target.
-Publication copy_stage(const Assignment& assignment, const StageFile& file, const Totals& totals);
+// Publishes in one transaction that writes only the target.
+Publication copy_stage(const Assignment& assignment, const StageFile& file, const Publish& task);
 
 }  // namespace waybill::sqlite

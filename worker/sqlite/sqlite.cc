@@ -10,6 +10,7 @@
 #include "worker/sqlite/publish.h"
 #include "worker/sqlite/stage.h"
 #include "worker/sqlite/sweep.h"
+#include "worker/target/modes.h"
 #include "worker/target/pulse.h"
 
 namespace waybill::sqlite {
@@ -22,12 +23,9 @@ class SqliteTarget : public Target {
  public:
   explicit SqliteTarget(const Assignment& assignment) : assignment_(assignment) {}
 
-  Forgotten forget() override { return {}; }
-
   Probed probe() override {
     const Waiting waiting;
-    probe_target(assignment_);
-    return {};
+    return probe_target(assignment_);
   }
 
   Plan plan(const MakePlan& task) override {
@@ -43,7 +41,7 @@ class SqliteTarget : public Target {
       if (auto state = task.reset ? std::nullopt : reopen_if_sound()) return *state;
       remove_stage(stage_path(assignment_));
     }
-    // Rows on their way into an existing database are nobody else's to read.
+    // Rows that are to be copied are nobody else's to read.
     const mode_t mode = builds_database(plan_of(assignment_)) ? kDatabaseMode : kPrivateMode;
     stage_.reset();
     file_ = StageFile::create(stage_path(assignment_), mode);
@@ -73,7 +71,7 @@ class SqliteTarget : public Target {
     const std::optional<StageLock> lock = lock_stage();
     if (auto published = find_publication(assignment_)) return finish(*published);
     with_stage([&](Stage& stage) { stage.check_complete(task); });
-    const Publication publication = move_rows(task.totals);
+    const Publication publication = move_rows(task);
     fault::point("target.after_publish_commit");
     return finish(publication);
   }
@@ -91,6 +89,11 @@ class SqliteTarget : public Target {
   Swept sweep(const Sweep& task) override {
     const Waiting waiting;
     return sweep_stages(assignment_, task);
+  }
+
+  Forgotten forget() override {
+    const Waiting waiting;
+    return forget_records(assignment_);
   }
 
  private:
@@ -141,17 +144,19 @@ class SqliteTarget : public Target {
     }
   }
 
-  Publication move_rows(const Totals& totals) {
+  Publication move_rows(const Publish& task) {
     const bool linking = can_link(assignment_);
-    Publication whole = make_publication(totals, true, totals.digest.rows);
+    Publication whole = {task.totals, true, task.totals.digest.rows};
     if (linking) {
+      check_shrink(assignment_, 0, task.totals.digest.rows);
+      if (!assignment_.request.bookmark.empty()) check_bookmark(assignment_, task.bookmark, "");
       // A stage that is finalised but not linked cannot be reopened, so the long sync comes first.
       held_file().sync();
-      with_stage([&](Stage& stage) { stage.finalise(whole); });
+      with_stage([&](Stage& stage) { stage.finalise(whole, task.bookmark); });
     }
     stage_.reset();
     if (linking && link_stage(assignment_, held_file())) return whole;
-    return copy_stage(assignment_, held_file(), totals);
+    return copy_stage(assignment_, held_file(), task);
   }
 
   // The publisher may have been killed before the link, or the end of the journal, was durable.

@@ -12,7 +12,10 @@
 #include "worker/sqlite/audit.h"
 #include "worker/sqlite/batches.h"
 #include "worker/sqlite/catalog.h"
+#include "worker/sqlite/change.h"
 #include "worker/sqlite/plan.h"
+#include "worker/sqlite/records.h"
+#include "worker/sqlite/statements.h"
 
 namespace waybill::sqlite {
 namespace {
@@ -24,7 +27,8 @@ CREATE TABLE _waybill_stage (
   PRIMARY KEY (job, batch)) WITHOUT ROWID;
 CREATE TABLE _waybill_receipts (
   ordinal INTEGER PRIMARY KEY, source_rows INTEGER NOT NULL, source_hash TEXT NOT NULL,
-  row_count INTEGER NOT NULL, digest TEXT NOT NULL, rejected_rows INTEGER NOT NULL))";
+  row_count INTEGER NOT NULL, digest TEXT NOT NULL, rejected_rows INTEGER NOT NULL,
+  rounded_values INTEGER NOT NULL))";
 
 const std::string& boot_id() {
   static const std::string id = [] {
@@ -65,7 +69,7 @@ StageState Stage::create() {
   const uint64_t fence = first_fence();
   database_.execute(stage_layout(plan));
   Transaction transaction(database_);
-  database_.execute(create_table(plan));
+  database_.execute(create_table(plan, false));
   database_.execute(kTables);
   database_.run("INSERT INTO _waybill_stage VALUES (?, ?, ?, ?, ?, ?, ?, ?)", assignment_.job,
                 assignment_.batch, kFormat, assignment_.journal, plan.table, plan.generation, fence,
@@ -93,9 +97,9 @@ Imported Stage::import(const Import& task, std::string_view bytes) {
   check_fence(task.fence);
   const std::vector<Receipt> earlier = read_receipts(ordinal, ordinal);
   if (earlier.empty()) {
-    database_.run("INSERT INTO _waybill_receipts VALUES (?, ?, ?, ?, ?, ?)", ordinal,
+    database_.run("INSERT INTO _waybill_receipts VALUES (?, ?, ?, ?, ?, ?, ?)", ordinal,
                   receipt.source_rows, receipt.source_hash.hex(), receipt.digest.rows,
-                  receipt.digest.sum.hex(), receipt.rejected_rows);
+                  receipt.digest.sum.hex(), receipt.rejected_rows, receipt.rounded_values);
     ensure(chunks_.insert_into(quote_name(plan.table), bytes) == receipt.digest.rows,
            "a chunk holds as many rows as its receipt says");
     fault::point("target.before_chunk_commit");
@@ -146,10 +150,12 @@ void Stage::check_complete(const Publish& task) {
                           rows, task.totals.digest.rows, printable(file_.path())));
 }
 
-void Stage::finalise(const Publication& publication) {
+void Stage::finalise(const Publication& publication, const BookmarkMove& bookmark) {
   Transaction transaction(database_);
   if (read_publication(database_, assignment_)) return;
   database_.execute("DROP TABLE _waybill_receipts; DROP TABLE _waybill_stage");
+  finish_table(database_, plan_of(assignment_), publication);
+  Records(database_, assignment_, plan_of(assignment_).table).write(bookmark);
   write_publication(database_, assignment_, publication);
   fault::point("target.before_publish_commit");
   transaction.commit();
@@ -182,7 +188,7 @@ void Stage::check_rows(uint64_t rows) {
 
 std::vector<Receipt> Stage::read_receipts(int64_t first, int64_t last) {
   Statement row = database_.query(
-      "SELECT ordinal, source_rows, source_hash, row_count, digest, rejected_rows "
+      "SELECT ordinal, source_rows, source_hash, row_count, digest, rejected_rows, rounded_values "
       "FROM _waybill_receipts WHERE ordinal BETWEEN ? AND ? ORDER BY ordinal",
       first, last);
   const auto number = [&](int column) { return static_cast<uint64_t>(row.integer(column)); };
@@ -192,7 +198,8 @@ std::vector<Receipt> Stage::read_receipts(int64_t first, int64_t last) {
                         .source_rows = number(1),
                         .source_hash = Hash::from_hex(row.bytes(2)),
                         .digest = {number(3), Hash::from_hex(row.bytes(4))},
-                        .rejected_rows = number(5)});
+                        .rejected_rows = number(5),
+                        .rounded_values = number(6)});
   }
   return receipts;
 }

@@ -20,7 +20,7 @@
 // any process but not of the machine, so a stage from another boot is not trusted.
 //
 // A stage that is to become the database is *finalised* first: the last two tables give way to the
-// receipt of the publication.
+// receipt of the publication, and the table gets its indexes, statistics and records.
 namespace waybill::sqlite {
 
 [[noreturn]] void throw_stage_lost(const Assignment& assignment, std::string_view why);
@@ -43,7 +43,7 @@ class Stage {
   // holds the stage's lock, so the fence stays where it is.
   void check_complete(const Publish& task);
   // Does nothing if it has been done.
-  void finalise(const Publication& publication);
+  void finalise(const Publication& publication, const BookmarkMove& bookmark = {});
 
  private:
   // Throws `stage_lost` unless this is the stage of this job, plan and boot.

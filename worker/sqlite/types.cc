@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <utility>
 #include <vector>
 
 #include "common/error/error.h"
@@ -19,6 +20,9 @@ namespace {
 constexpr uint32_t kMaxFractionDigits = 9;
 // What append_decimal may add to a number as it was typed.
 constexpr uint32_t kDecimalGrowth = 64;
+// How many digits a double, and a 64-bit integer, always keep.
+constexpr uint32_t kDoubleDigits = 15;
+constexpr uint32_t kIntegerDigits = 18;
 
 struct KnownType {
   std::string_view name;
@@ -150,7 +154,7 @@ ValueType value_type(Storage storage, const std::vector<uint32_t>& sizes) {
       sizes.empty() ? kMaxFractionDigits : std::min(first, kMaxFractionDigits);
   switch (storage) {
     case Storage::text: return {.kind = Kind::text, .length = first};
-    case Storage::blob:
+    case Storage::blob: return {.kind = Kind::bytes};
     case Storage::text_or_number: break;
     case Storage::boolean: return {.kind = Kind::boolean};
     case Storage::integer: return {.kind = Kind::integer};
@@ -207,6 +211,19 @@ SizeRule size_rule(Storage storage) {
   return at_most(kNumberBytes);
 }
 
+std::string strict_name(Storage storage) {
+  switch (storage) {
+    case Storage::blob: return "BLOB";
+    case Storage::boolean:
+    case Storage::integer: return "INTEGER";
+    case Storage::real:
+    case Storage::decimal_real: return "REAL";
+    case Storage::decimal_numeric:
+    case Storage::text_or_number: return "ANY";
+    default: return "TEXT";
+  }
+}
+
 TargetType declared_type(std::string_view declared, bool strict) {
   const TypeName name = parse_type(declared);
   const std::string_view stage_type = strict && name.words == "ANY" ? "BLOB" : affinity(declared);
@@ -220,7 +237,9 @@ TargetType inferred_type(const SourceColumn& column) {
     return make_type(declared, column.rule.type, storage, declared);
   };
   switch (column.rule.type.kind) {
-    case Kind::text: break;
+    case Kind::text:
+    case Kind::json: break;
+    case Kind::bytes: return as("BLOB", Storage::blob);
     case Kind::boolean: return as("BOOLEAN", Storage::boolean);
     case Kind::integer: return as("INTEGER", Storage::integer);
     case Kind::decimal:
@@ -234,6 +253,39 @@ TargetType inferred_type(const SourceColumn& column) {
     case Kind::uuid: return as("UUID", Storage::uuid);
   }
   return as("TEXT", Storage::text);
+}
+
+TargetType holding_type(const ValueType& value) {
+  const auto as = [&](const std::string& declared, Storage storage) {
+    return make_type(declared, value, storage, declared);
+  };
+  if (value.kind == Kind::text && value.length != 0) {
+    return as(fmt::format("VARCHAR({})", value.length), Storage::text);
+  }
+  if (value.kind == Kind::timestamp_tz) return as("TIMESTAMPTZ", Storage::timestamp_utc);
+  // The digits of a 32-bit real must stay as they are printed.
+  if (value.kind == Kind::real) return make_type("REAL", {Kind::real}, Storage::real, "REAL");
+  if (value.kind == Kind::decimal && value.precision != 0 && value.scale >= 0 &&
+      std::cmp_less_equal(value.scale, value.precision) &&
+      value.precision <= (value.scale == 0 ? kIntegerDigits : kDoubleDigits)) {
+    return as(fmt::format("DECIMAL({},{})", value.precision, value.scale),
+              Storage::decimal_numeric);
+  }
+  return inferred_type({.rule = {value}, .fits_double = false});
+}
+
+bool has_bounds(std::string_view declared) {
+  const TypeName name = parse_type(declared);
+  const KnownType* known = find_type(name.words);
+  return known != nullptr && (!name.sizes.empty() || known->storage == Storage::date);
+}
+
+TargetType widened_type(const TargetType& type, const ValueType& wider) {
+  if (type.value.kind == Kind::date) return declared_type("TIMESTAMP", false);
+  std::string sizes = std::to_string(wider.fraction_digits);
+  if (wider.kind == Kind::text) sizes = std::to_string(wider.length);
+  if (wider.kind == Kind::decimal) sizes = fmt::format("{},{}", wider.precision, wider.scale);
+  return declared_type(fmt::format("{}({})", parse_type(type.declared).words, sizes), false);
 }
 
 TargetType named_type(const std::string& name) {

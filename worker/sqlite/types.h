@@ -13,7 +13,7 @@ namespace waybill::sqlite {
 // Journalled with plans: add at the end.
 enum class Storage : uint8_t {
   text,
-  blob,
+  blob,  // The bytes that \x or 0x and hexadecimal digits spell, or else the text's own.
   boolean,
   integer,
   real,             // The nearest double.
@@ -30,10 +30,21 @@ enum class Storage : uint8_t {
 
 SizeRule size_rule(Storage storage);
 
+// The type that a STRICT table has for such values.
+std::string strict_name(Storage storage);
+
 // For a column of an existing table. Its stage type has the same affinity and none of its text.
 TargetType declared_type(std::string_view declared, bool strict);
 
 TargetType inferred_type(const SourceColumn& column);
+
+// For a column that a source declares. It keeps every value that SQLite can hold at all.
+TargetType holding_type(const ValueType& value);
+
+// Whether a declared type has limits that `widened_type` can lift.
+bool has_bounds(std::string_view declared);
+// The same type with wider limits. Its affinity stays, so no stored value has to change.
+TargetType widened_type(const TargetType& type, const ValueType& wider);
 
 // For --type. Throws `bad_usage` unless `name` is one of the usual SQL types.
 TargetType named_type(const std::string& name);

@@ -156,7 +156,8 @@ void add_existing_column(Plan& plan, const LoadRequest& request, const SourceSha
   std::optional<ValueType> wider;
   if (request.table.widen_columns && column.can_widen)
     wider = widen(column.type.value, shape.columns[index]);
-  const TargetType type = wider ? types.holding(*wider) : column.type;
+  TargetType type = column.type;
+  if (wider) type = types.widened ? types.widened(type, *wider) : types.holding(*wider);
   add_column(plan, column.name, type, shape, index, "the table's type").not_null = column.not_null;
   if (type.declared == column.type.declared) return;
   plan.routes.back().alteration = Alteration::widen;

@@ -42,6 +42,8 @@ struct TypeSystem {
   // A column that the source declares in this dialect gets `named` of its type. If there is no such
   // type here, it gets `holding` of its rule.
   std::string dialect;
+  // If set, --widen-columns asks this instead of `holding`, with the column's present type.
+  std::function<TargetType(const TargetType&, const ValueType&)> widened;
 };
 
 // Refuses a table that exists in `create`, or is missing under --no-create.

@@ -1,7 +1,6 @@
 #include <filesystem>
 
 #include "tests/worker/sqlite/driver.h"
-#include "worker/sqlite/batches.h"
 #include "worker/sqlite/stage.h"
 
 namespace waybill::sqlite {
@@ -22,15 +21,16 @@ class SqlitePublish : public SqliteTest {
     job.stage(one_column, two_rows);
     job.replace_importer();
     const std::optional<StageFile> file = StageFile::open(stage());
-    Stage(job.assignment, file.value()).finalise(make_publication(job.totals, true, 2));
+    Stage(job.assignment, file.value()).finalise({job.totals, true, 2});
   }
   Strings rows() const { return column("SELECT a FROM t"); }
 };
 
-TEST_F(SqlitePublish, ANewDatabaseHoldsOnlyTheTableAndItsReceipt) {
+TEST_F(SqlitePublish, ANewDatabaseHoldsOnlyTheTableItsStatisticsAndItsReceipt) {
   EXPECT_TRUE(job.load(one_column, two_rows).created);
   EXPECT_THAT(files(), ElementsAre("shop.db"));
-  EXPECT_THAT(column("SELECT name FROM sqlite_schema"), ElementsAre("t", "_waybill_batches"));
+  EXPECT_THAT(column("SELECT name FROM sqlite_schema"),
+              ElementsAre("t", "sqlite_stat1", "_waybill_batches"));
   EXPECT_THAT(column("PRAGMA integrity_check"), ElementsAre("ok"));
 }
 
@@ -61,7 +61,7 @@ TEST_F(SqlitePublish, AFinalisedStageIsCopiedIfThePathHasBeenTaken) {
   query("CREATE TABLE other (b)");
   EXPECT_TRUE(job.publish().created);
   EXPECT_THAT(column("SELECT name FROM sqlite_schema"),
-              ElementsAre("other", "t", "_waybill_batches"));
+              ElementsAre("other", "t", "sqlite_stat1", "_waybill_batches"));
 }
 
 TEST_F(SqlitePublish, AFinalisedStageIsNotYetAPublication) {

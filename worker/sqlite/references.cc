@@ -1,0 +1,139 @@
+#include "worker/sqlite/references.h"
+
+#include <fmt/format.h>
+#include <sqlite3.h>
+
+#include <algorithm>
+
+#include "common/text/printable.h"
+#include "worker/sqlite/instants.h"
+#include "worker/sqlite/plan.h"
+#include "worker/sqlite/statements.h"
+#include "worker/sqlite/violations.h"
+#include "worker/target/modes.h"
+
+namespace waybill::sqlite {
+namespace {
+
+// As SQLite compares for a foreign key: by the parent's collation, since that stands on the left,
+// and by its affinity, since + strips the other's.
+std::string lacks_parent(const ForeignKey& key) {
+  Names terms;
+  for (size_t i = 0; i < key.columns.size(); ++i) {
+    terms.push_back(
+        fmt::format("p.{} = +t.{}", quote_name(key.parent_columns[i]), quote_name(key.columns[i])));
+  }
+  return fmt::format("NOT EXISTS (SELECT 1 FROM main.{} AS p WHERE {})", quote_name(key.parent),
+                     fmt::join(terms, " AND "));
+}
+
+}  // namespace
+
+References::References(Database& database, const Assignment& assignment,
+                       const TableDefinition& table)
+    : database_(database), assignment_(assignment), plan_(plan_of(assignment)), table_(table) {
+  for (const ForeignKey& referrer : table.referrers) {
+    if (at_risk(referrer)) hold(referrer);
+  }
+}
+
+bool References::at_risk(const ForeignKey& referrer) const {
+  const Mode mode = assignment_.request.table.mode;
+  // The rows that refer to their own table are all new ones after `replace`.
+  if (mode == Mode::replace) return referrer.child != table_.name;
+  if (mode == Mode::window) return true;
+  const auto updated = [&](const std::string& column) {
+    return mode == Mode::merge && stages(plan_, {column}) &&
+           !has_name(plan_.merge_key.columns, column);
+  };
+  if (std::ranges::any_of(referrer.parent_columns, updated)) return !referrer.cascades_updates;
+  return has_conflict_clause(table_.sql);
+}
+
+void References::hold(const ForeignKey& referrer) {
+  const bool own_window = referrer.child == table_.name && plan_.encoding.window;
+  Names columns;
+  for (const std::string& column : referrer.parent_columns) {
+    columns.push_back(fmt::format("p.{0} AS {0}", quote_name(column)));
+  }
+  database_.execute(
+      fmt::format("CREATE TEMP TABLE _waybill_held_{} AS SELECT {} FROM main.{} AS p "
+                  "WHERE ({}) IN (SELECT {} FROM main.{} AS t{})",
+                  held_.size(), fmt::join(columns, ", "), quote_name(table_.name),
+                  name_list("p.", referrer.parent_columns), name_list("+t.", referrer.columns),
+                  quote_name(referrer.child), own_window ? " WHERE NOT " + in_window(plan_) : ""));
+  held_.push_back(&referrer);
+}
+
+void References::check_held(size_t index) {
+  const ForeignKey& referrer = *held_[index];
+  // Unlike a subquery for each row, IN is quick on a parent key that has no index too.
+  const RowKey key = table_.key_of(referrer.parent_columns);
+  const std::string from = fmt::format(
+      "temp._waybill_held_{} AS s WHERE ({}) IN (SELECT {} FROM main.{} AS t) IS NOT TRUE", index,
+      staged_key(key), name_list("t.", key.columns), quote_name(table_.name));
+  if (const auto lost = find_key(database_, referrer.parent_columns, "s.", from)) {
+    refuse_referenced(assignment_, *lost, referrer.child, referrer.name);
+  }
+}
+
+void References::check_deleted() {
+  const UniqueKey* kept = kept_key(plan_, table_);
+  for (size_t i = 0; i < held_.size(); ++i) {
+    const Names& columns = held_[i]->parent_columns;
+    if (!stages(plan_, columns) || (kept != nullptr && same_names(columns, kept->columns))) {
+      check_held(i);
+    }
+  }
+}
+
+void References::check() {
+  for (size_t i = 0; i < held_.size(); ++i) check_held(i);
+  if (enforces_references(assignment_.request.table.mode)) {
+    int unresolved = 0;
+    int ignored = 0;
+    sqlite3_db_status(database_.handle(), SQLITE_DBSTATUS_DEFERRED_FKS, &unresolved, &ignored, 0);
+    if (unresolved != 0) explain_enforced();
+    return;
+  }
+  for (const ForeignKey& reference : table_.references) {
+    check_parents(reference, plan_.encoding.window ? in_window(plan_) : "true");
+  }
+}
+
+void References::check_parents(const ForeignKey& reference, const std::string& among) {
+  Names conditions;
+  for (const std::string& column : reference.columns) {
+    conditions.push_back(fmt::format("t.{} IS NOT NULL", quote_name(column)));
+  }
+  conditions.push_back(among);
+  if (!reference.parent_columns.empty()) {
+    conditions.push_back(lacks_parent(reference));
+  }
+  const std::string from =
+      fmt::format("main.{} AS t WHERE {}", quote_name(table_.name), fmt::join(conditions, " AND "));
+  if (const auto key = find_key(database_, reference.columns, "t.", from)) {
+    refuse_orphan(plan_, reference, *key);
+  }
+}
+
+// Rows that had no parent before the load are not its fault, so the source's keys come first.
+void References::explain_enforced() {
+  for (const ForeignKey& reference : table_.references) {
+    if (!stages(plan_, reference.columns)) continue;
+    check_parents(
+        reference,
+        fmt::format("({}) IN (SELECT {} FROM stage.{} AS s)", name_list("t.", reference.columns),
+                    name_list("s.", reference.columns), quote_name(plan_.table)));
+  }
+  for (const ForeignKey& reference : table_.references) {
+    if (!stages(plan_, reference.columns)) check_parents(reference, "true");
+  }
+  throw Error(codes::constraint_violation,
+              fmt::format("a trigger or a cascade of the table {} breaks a foreign key with the "
+                          "rows of {}. Nothing was published; mend the rows, then run the load "
+                          "again.",
+                          quote(table_.name), printable(plan_.encoding.source)));
+}
+
+}  // namespace waybill::sqlite

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "worker/sqlite/catalog.h"
+
+// Foreign keys in publication.
+//
+// `append` and `merge` have SQLite enforce them, at the end. `replace` and `window` turn that off
+// and check by query: so no ON DELETE action can fire, and a referring table is read once and not
+// once for each deleted row.
+namespace waybill::sqlite {
+
+constexpr bool enforces_references(Mode mode) {
+  return mode != Mode::replace && mode != Mode::window;
+}
+
+// For one transaction.
+class References {
+ public:
+  // Before any row changes, notes the keys that others refer to and that the load might remove.
+  References(Database& database, const Assignment& assignment, const TableDefinition& table);
+
+  // After the deletion, so that a new row that is given a freed key does not pass for the old one.
+  // Throws `row_still_referenced`.
+  void check_deleted();
+  // After the last change. Throws that, or `constraint_violation`.
+  void check();
+
+ private:
+  bool at_risk(const ForeignKey& referrer) const;
+  void hold(const ForeignKey& referrer);
+  void check_held(size_t index);
+  void check_parents(const ForeignKey& reference, const std::string& among);
+  void explain_enforced();
+
+  Database& database_;
+  const Assignment& assignment_;
+  const Plan& plan_;
+  const TableDefinition& table_;
+  std::vector<const ForeignKey*> held_;
+};
+
+}  // namespace waybill::sqlite

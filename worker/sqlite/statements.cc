@@ -1,0 +1,310 @@
+#include "worker/sqlite/statements.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/text/printable.h"
+#include "worker/sqlite/instants.h"
+
+namespace waybill::sqlite {
+namespace {
+
+std::string collated(std::string_view prefix, const RowKey& key, size_t i) {
+  return fmt::format("{}{} COLLATE {}", prefix, quote_name(key.columns[i]),
+                     quote_name(key.collations[i]));
+}
+
+std::string collated_list(std::string_view prefix, const RowKey& key) {
+  Names terms;
+  for (size_t i = 0; i < key.columns.size(); ++i) terms.push_back(collated(prefix, key, i));
+  return fmt::format("{}", fmt::join(terms, ", "));
+}
+
+class Script {
+ public:
+  Script(const LoadRequest& request, const Plan& plan, const std::optional<TableDefinition>& table)
+      : request_(request),
+        plan_(plan),
+        table_(table),
+        target_("main." + quote_name(plan.table)),
+        stage_("stage." + quote_name(plan.table) + " AS s") {}
+
+  std::vector<Step> write(bool repeats) && {
+    if (table_) {
+      alter(*table_);
+    } else {
+      prepare(create_table(plan_, true));
+    }
+    const Mode mode = request_.table.mode;
+    if (mode == Mode::merge) {
+      merge(repeats);
+    } else if (table_ && (mode == Mode::replace || mode == Mode::window)) {
+      replace(*table_);
+    } else {
+      insert({});
+    }
+    return std::move(steps_);
+  }
+
+ private:
+  void prepare(std::string sql) { steps_.push_back({.head = std::move(sql)}); }
+
+  // A type's bounds mean nothing to SQLite, so widening changes the definition's text and no row.
+  void alter(const TableDefinition& table) {
+    std::string widened = table.sql;
+    Names added;
+    for (size_t i = 0; i < plan_.routes.size(); ++i) {
+      const Column& column = plan_.encoding.columns[i];
+      const TableColumn* present = table.find_column(column.name);
+      if (present == nullptr) {
+        added.push_back(fmt::format("ALTER TABLE {} ADD COLUMN {} {}", target_,
+                                    quote_name(column.name), column.type));
+      } else if (plan_.routes[i].alteration == Alteration::widen) {
+        widened = with_type(widened, column.name, column.type);
+      }
+    }
+    if (widened != table.sql) {
+      prepare("PRAGMA writable_schema = ON");
+      prepare(
+          fmt::format("UPDATE main.sqlite_schema SET sql = {} WHERE type = 'table' AND name = {}",
+                      string_literal(widened), string_literal(table.name)));
+      prepare(fmt::format("PRAGMA main.schema_version = {}", table.schema_version + 1));
+      prepare("PRAGMA writable_schema = RESET");
+    }
+    for (std::string& sql : added) prepare(std::move(sql));
+  }
+
+  void replace(const TableDefinition& table) {
+    Names old_rows;
+    if (plan_.encoding.window) old_rows.push_back(in_window(plan_));
+    Step removal{.effect = Effect::deletes,
+                 .head = fmt::format("DELETE FROM {} AS t", target_),
+                 .conditions = old_rows};
+    const UniqueKey* key = kept_key(plan_, table);
+    if (key == nullptr) {
+      steps_.push_back(removal);
+      insert({});
+      return;
+    }
+    // A key's second row is inserted, and meets the constraint as it would in any other table.
+    choose("min", *key,
+           fmt::format(" WHERE ({}) IN (SELECT {} FROM {} AS t{})", staged_key(*key),
+                       name_list("t.", key->columns), target_,
+                       old_rows.empty() ? "" : " WHERE " + old_rows[0]));
+    removal.conditions.push_back(fmt::format("({}) IN (SELECT {} FROM {}) IS NOT TRUE",
+                                             collated_list("t.", *key),
+                                             name_list("s.", key->columns), stage_));
+    steps_.push_back(removal);
+    Names values = assignments("s.", key->columns);
+    for (size_t i = 0; i < table.columns.size(); ++i) {
+      const TableColumn& column = table.columns[i];
+      if (column.generated || stages(plan_, {column.name}) || identifies(column.name)) continue;
+      values.push_back(quote_name(column.name) + " = " + table.defaults[i]);
+    }
+    if (values.empty()) values = assignments("s.", {});
+    update(*key, values, {chosen("IN")});
+    insert({chosen("NOT IN")});
+  }
+
+  // A row that stays keeps these, even if the source lacks them.
+  bool identifies(const std::string& column) const {
+    const auto primary = [&](const UniqueKey& key) {
+      return key.kind == ConstraintKind::primary && has_name(key.columns, column);
+    };
+    const auto referred = [&](const ForeignKey& key) {
+      return has_name(key.parent_columns, column);
+    };
+    return std::ranges::any_of(table_->unique_keys, primary) ||
+           std::ranges::any_of(table_->referrers, referred);
+  }
+
+  void merge(bool repeats) {
+    const RowKey key = merge_key(plan_, table_);
+    Names wanted;
+    if (repeats) {
+      choose(request_.table.on_duplicate == OnDuplicate::first ? "min" : "max", key, "");
+      wanted.push_back(chosen("IN"));
+    }
+    if (!table_) {
+      insert(wanted);
+      return;
+    }
+    const Names values = assignments("s.", key.columns);
+    // One pass will do where nothing can tell that a row which is updated was first tried as new.
+    if (!values.empty() && !table_->reacts && every_column() &&
+        table_->find_unique(key.columns) != nullptr) {
+      insert(wanted.empty() ? Names{"true"} : wanted);
+      steps_.back().effect = Effect::upserts;
+      steps_.back().tail =
+          fmt::format(" ON CONFLICT ({}) DO UPDATE SET {} WHERE {}()", name_list("", key.columns),
+                      fmt::join(assignments("excluded.", key.columns), ", "), kTally);
+      return;
+    }
+    if (!values.empty()) update(key, values, wanted);
+    // NOT IN would scan the table for each new row, in case a NULL made the answer unknown.
+    wanted.push_back(fmt::format("({}) IN (SELECT {} FROM {} AS t) IS NOT TRUE", staged_key(key),
+                                 name_list("t.", key.columns), target_));
+    insert(wanted);
+  }
+
+  // Notes one row of the stage for each key.
+  void choose(std::string_view aggregate, const RowKey& key, const std::string& where) {
+    prepare("CREATE TEMP TABLE _waybill_chosen (id INTEGER PRIMARY KEY)");
+    prepare(fmt::format("INSERT INTO temp._waybill_chosen SELECT {}(s.{}) FROM {}{} GROUP BY {}",
+                        aggregate, order(), stage_, where, staged_key(key)));
+  }
+
+  std::string chosen(std::string_view test) const {
+    return fmt::format("+s.{} {} temp._waybill_chosen", order(), test);
+  }
+
+  std::string order() const {
+    std::string name = rowid_name(plan_);
+    if (!name.empty()) return name;
+    throw Error(codes::unsuitable_table,
+                fmt::format("the columns rowid, _rowid_ and oid together hide the order of the "
+                            "rows for the table {}. Rename one, or leave it out with --exclude.",
+                            quote(plan_.table)));
+  }
+
+  Names assignments(std::string_view from, const Names& except) const {
+    Names values;
+    for (const Column& column : plan_.encoding.columns) {
+      if (has_name(except, column.name)) continue;
+      values.push_back(fmt::format("{0} = {1}{0}", quote_name(column.name), from));
+    }
+    return values;
+  }
+
+  // In the table's order too, which lets SQLite move whole records.
+  bool every_column() const {
+    return !table_ || std::ranges::equal(table_->columns, plan_.encoding.columns, same_name,
+                                         &TableColumn::name, &Column::name);
+  }
+
+  bool may_roll_back() const { return !table_ || !table_->reacts; }
+
+  void update(const RowKey& key, const Names& values, Names conditions) {
+    for (size_t i = 0; i < key.columns.size(); ++i) {
+      conditions.push_back(
+          fmt::format("t.{} = {}", quote_name(key.columns[i]), collated("s.", key, i)));
+    }
+    steps_.push_back(
+        {Effect::updates, "UPDATE",
+         fmt::format(" {} AS t SET {} FROM {}", target_, fmt::join(values, ", "), stage_),
+         std::move(conditions), "", may_roll_back()});
+  }
+
+  void insert(Names conditions) {
+    steps_.push_back({Effect::inserts, "INSERT",
+                      fmt::format(" INTO {}{} SELECT * FROM {}", target_,
+                                  every_column() ? "" : " (" + column_list(plan_) + ")", stage_),
+                      std::move(conditions), "", may_roll_back()});
+  }
+
+  const LoadRequest& request_;
+  const Plan& plan_;
+  const std::optional<TableDefinition>& table_;
+  std::string target_;
+  std::string stage_;
+  std::vector<Step> steps_;
+};
+
+}  // namespace
+
+std::string Step::sql() const {
+  return fmt::format("{}{}{}{}{}{}", verb, may_roll_back ? " OR ROLLBACK" : "", head,
+                     conditions.empty() ? "" : " WHERE ", fmt::join(conditions, " AND "), tail);
+}
+
+std::string Step::sql_where(const std::string& condition) const {
+  Step narrowed = *this;
+  narrowed.conditions.push_back(condition);
+  narrowed.may_roll_back = false;
+  return narrowed.sql();
+}
+
+std::vector<Step> publication_steps(const LoadRequest& request, const Plan& plan,
+                                    const std::optional<TableDefinition>& table, bool repeats) {
+  return Script(request, plan, table).write(repeats);
+}
+
+Names index_statements(const Plan& plan, Database* database) {
+  Names names;
+  const auto taken = [&](const std::string& name) {
+    return has_name(names, name) ||
+           (database != nullptr &&
+            database->integer("SELECT 1 FROM main.sqlite_schema WHERE name = ? COLLATE NOCASE",
+                              name) != 0);
+  };
+  Names statements;
+  for (const Key& index : plan.indexes) {
+    const std::string stem = fmt::format("{}_{}_idx", plan.table, fmt::join(index.columns, "_"));
+    std::string name = stem;
+    for (int number = 1; taken(name); ++number) name = stem + std::to_string(number);
+    statements.push_back(fmt::format("CREATE INDEX main.{} ON {} ({})", quote_name(name),
+                                     quote_name(plan.table), name_list("", index.columns)));
+    names.push_back(name);
+  }
+  return statements;
+}
+
+std::string create_table(const Plan& plan, bool with_key) {
+  Names lines;
+  for (size_t i = 0; i < plan.routes.size(); ++i) {
+    const Column& column = plan.encoding.columns[i];
+    const bool required =
+        (column.not_null && !column.merge_key) || has_name(plan.primary_key.columns, column.name);
+    lines.push_back(fmt::format("{} {}{}", quote_name(column.name), plan.routes[i].stage_type,
+                                required ? " NOT NULL" : ""));
+  }
+  if (with_key && !plan.primary_key.columns.empty()) {
+    lines.push_back(fmt::format("PRIMARY KEY ({})", name_list("", plan.primary_key.columns)));
+  }
+  return fmt::format("CREATE TABLE {} (\n  {}\n)", quote_name(plan.table),
+                     fmt::join(lines, ",\n  "));
+}
+
+const UniqueKey* kept_key(const Plan& plan, const TableDefinition& table) {
+  for (const UniqueKey& key : table.unique_keys) {
+    const auto refers = [&](const ForeignKey& referrer) {
+      return same_names(referrer.parent_columns, key.columns);
+    };
+    if (!key.partial && stages(plan, key.columns) && std::ranges::any_of(table.referrers, refers)) {
+      return &key;
+    }
+  }
+  return nullptr;
+}
+
+RowKey merge_key(const Plan& plan, const std::optional<TableDefinition>& table) {
+  const Names& columns = plan.merge_key.columns;
+  return table ? table->key_of(columns) : RowKey{columns, Names(columns.size(), "BINARY")};
+}
+
+bool stages(const Plan& plan, const Names& columns) {
+  return std::ranges::all_of(columns, [&](const std::string& name) {
+    return std::ranges::any_of(plan.encoding.columns,
+                               [&](const Column& column) { return same_name(column.name, name); });
+  });
+}
+
+std::string rowid_name(const Plan& plan) {
+  for (const char* name : {"rowid", "_rowid_", "oid"}) {
+    if (!stages(plan, {name})) return name;
+  }
+  return {};
+}
+
+std::string name_list(std::string_view prefix, const Names& columns) {
+  std::string list;
+  for (const std::string& column : columns) {
+    list += fmt::format("{}{}{}", list.empty() ? "" : ", ", prefix, quote_name(column));
+  }
+  return list;
+}
+
+std::string staged_key(const RowKey& key) { return collated_list("s.", key); }
+
+}  // namespace waybill::sqlite

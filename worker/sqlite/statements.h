@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/protocol/worker_messages.h"
+#include "worker/sqlite/catalog.h"
+
+// The SQL of publication, for `waybill plan` to print and the publisher to run. The stage is
+// attached as `stage`; a row of it is `s`, and a row of the table `t`.
+namespace waybill::sqlite {
+
+enum class Effect : uint8_t { prepares, deletes, updates, inserts, upserts };
+
+struct Step {
+  Effect effect = Effect::prepares;
+  std::string verb;  // INSERT or UPDATE, if it writes rows of the stage.
+  std::string head;
+  Names conditions;
+  std::string tail;
+  // Any failure may end the transaction, which spares SQLite a journal for the statement.
+  bool may_roll_back = false;
+
+  std::string sql() const;
+  // For only those rows of the stage, and undoing only itself if it fails.
+  std::string sql_where(const std::string& condition) const;
+};
+
+// The function with which an upsert counts the rows that it updates.
+inline constexpr const char* kTally = "_waybill_tally";
+
+// Everything up to the indexes of a new table. `repeats` says that a merge has keys that come more
+// than once, so that it must choose among their rows.
+std::vector<Step> publication_steps(const LoadRequest& request, const Plan& plan,
+                                    const std::optional<TableDefinition>& table, bool repeats);
+
+// The indexes of a new table, under names that `database`, if there is one, has not taken.
+Names index_statements(const Plan& plan, Database* database);
+
+// The table that holds the rows: in a stage, which has no key, or in a target that lacks it.
+std::string create_table(const Plan& plan, bool with_key);
+
+// The key by which `replace` and `window` keep the rows that others refer to, if the source has it.
+const UniqueKey* kept_key(const Plan& plan, const TableDefinition& table);
+
+RowKey merge_key(const Plan& plan, const std::optional<TableDefinition>& table);
+
+// Whether the stage has all of these columns.
+bool stages(const Plan& plan, const Names& columns);
+
+// A name for the stage's rowid, which is the order of the source. Nothing if columns have them all.
+std::string rowid_name(const Plan& plan);
+
+// `prefix"a", prefix"b"`.
+std::string name_list(std::string_view prefix, const Names& columns);
+
+// `s."a" COLLATE "NOCASE", s."b"`: the stage's columns, compared as the table compares them.
+std::string staged_key(const RowKey& key);
+
+}  // namespace waybill::sqlite
