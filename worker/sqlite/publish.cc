@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sqlite3.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -67,6 +68,14 @@ void check_definition(const Assignment& assignment, const std::optional<TableDef
   }
 }
 
+void check_in_place(Database& target) {
+  int moved = 0;
+  sqlite3_file_control(target.handle(), "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+  if (moved == 0) return;
+  throw Error(codes::target_busy,
+              target.name() + " was removed while the load waited for it. Run the load again.");
+}
+
 Publication copy_into_target(const Assignment& assignment, const StageFile& file,
                              const Publish& task, bool made) {
   const Plan& plan = plan_of(assignment);
@@ -80,6 +89,7 @@ Publication copy_into_target(const Assignment& assignment, const StageFile& file
   }
   target.run("ATTACH ? AS stage", file_uri(file.path(), "mode=ro"));
   Transaction transaction(target);
+  check_in_place(target);
   if (std::optional<Publication> earlier = read_publication(target, assignment)) return *earlier;
   Records records(target, assignment, plan.table);
   if (std::optional<Publication> repeat = records.repeat()) return *repeat;
@@ -112,9 +122,19 @@ bool create_empty(const std::string& path) {
   return static_cast<bool>(file);
 }
 
-void remove_if_empty(const std::string& path) {
-  struct stat status{};
-  if (lstat(path.c_str(), &status) == 0 && status.st_size == 0) unlink(path.c_str());
+// Under the database's lock, so that another load has either written to it or finds it gone.
+void remove_if_empty(const Assignment& assignment) {
+  const std::string& path = assignment.request.target.path;
+  try {
+    TargetDatabase target(assignment);
+    if (target.integer("PRAGMA page_count") != 0) return;
+    target.execute("PRAGMA journal_mode = MEMORY");
+    const Transaction locked(target);
+    struct stat status{};
+    if (lstat(path.c_str(), &status) == 0 && status.st_size == 0) unlink(path.c_str());
+  } catch (const Error&) {
+    return;  // Somebody is using it, and the load has an error of its own to report.
+  }
 }
 
 }  // namespace
@@ -150,9 +170,8 @@ Publication copy_stage(const Assignment& assignment, const StageFile& file, cons
   const bool made = create_empty(path);
   try {
     return copy_into_target(assignment, file, task, made);
-  } catch (const Error& error) {
-    // Whoever holds the lock is writing to the file, though it may still look empty.
-    if (made && !error.failure().is(codes::lock_timeout)) remove_if_empty(path);
+  } catch (const Error&) {
+    if (made) remove_if_empty(assignment);
     throw;
   }
 }
