@@ -3,6 +3,7 @@ project(Waybill VERSION 0.1.0 LANGUAGES C CXX)  # Cap'n Proto's package runs a c
 
 option(WAYBILL_TESTS "Build the tests and the benchmark" OFF)
 option(WAYBILL_WERROR "Treat warnings as errors" OFF)
+option(WAYBILL_UNITY "Compile each folder as one unit; turn it off for quick edits" ON)
 set(WAYBILL_SANITIZE "" CACHE STRING "A list for -fsanitize, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -20,7 +21,8 @@ if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
 endif()
 
-add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
+                    $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 add_link_options(LINKER:--as-needed)
 if(WAYBILL_WERROR)
   add_compile_options(-Werror)
@@ -48,11 +50,26 @@ pkg_check_modules(libpq REQUIRED IMPORTED_TARGET libpq)
 pkg_check_modules(libsystemd REQUIRED IMPORTED_TARGET libsystemd)
 pkg_check_modules(libxxhash REQUIRED IMPORTED_TARGET libxxhash)
 
+# Each folder's files compile as one unit, which takes a third of the time. A name that is local to a
+# file must therefore be unique in its folder.
+function(waybill_unite target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(ABSOLUTE_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER "in_${folder}" group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${WAYBILL_UNITY} UNITY_BUILD_MODE GROUP)
+endfunction()
+
 # Everything in a folder but its main.cc, as a library that the tests link too.
 function(waybill_library folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
-  list(FILTER sources EXCLUDE REGEX "/(main|inert)\\.cc$")
+  list(FILTER sources EXCLUDE REGEX "/(main|inert)\\.cc$|/worker/parquet/")
   add_library(waybill_${folder} STATIC ${sources})
+  waybill_unite(waybill_${folder})
   target_include_directories(waybill_${folder} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(waybill_${folder} PUBLIC ${ARGN})
 endfunction()
@@ -81,6 +98,7 @@ waybill_program(waybill cli)
 waybill_program(waybilld daemon)
 waybill_program(waybill-worker worker)
 
+add_subdirectory(worker/parquet)
 add_subdirectory(deploy)
 
 if(WAYBILL_TESTS)

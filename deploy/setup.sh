@@ -41,8 +41,26 @@ install_packages() (
   fi
 )
 
-set_up_programs() { install_packages "${build_packages[@]}"; }
-set_up_tests() { install_packages "${build_packages[@]}" "${test_packages[@]}"; }
+# Parquet is optional, and Debian 12 lacks Arrow. conda-forge has it.
+install_arrow() {
+  if [[ -e build-arrow/lib/libparquet.so ]] || pkg-config --exists parquet; then return; fi
+  if ! command -v micromamba >/dev/null; then
+    echo "Building without Parquet, which needs Apache Arrow, or micromamba to fetch it."
+    return
+  fi
+  echo "Installing Apache Arrow from conda-forge into build-arrow"
+  micromamba create --quiet --yes --prefix "$PWD/build-arrow" --override-channels \
+    --channel conda-forge 'libparquet>=21' || {
+    rm -rf build-arrow
+    echo "Building without Parquet, since Arrow could not be installed."
+  }
+}
+
+set_up_programs() {
+  install_packages "${build_packages[@]}" "$@"
+  install_arrow
+}
+set_up_tests() { set_up_programs "${test_packages[@]}"; }
 
 # configure FOLDER [CMAKE_OPTION...]
 # A folder that belongs to this checkout keeps its generator; any other starts afresh with Ninja.

@@ -25,8 +25,17 @@ foreach(name waybill waybilld waybill-worker)
   add_dependencies(test_programs armed_${name} ${name})
 endforeach()
 
+if(TARGET waybill-parquet)
+  add_executable(write-parquet-sample parquet/write_sample.cc)
+  target_link_libraries(write-parquet-sample PRIVATE waybill_arrow)
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
+  file(CREATE_LINK ../../bin/waybill-parquet ${CMAKE_CURRENT_BINARY_DIR}/bin/waybill-parquet SYMBOLIC)
+  add_dependencies(test_programs waybill-parquet write-parquet-sample)
+endif()
+
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
 add_library(test_support STATIC ${support_sources})
+waybill_unite(test_support)
 target_link_libraries(test_support PUBLIC fault_board fmt::fmt GTest::gtest
                       nlohmann_json::nlohmann_json PkgConfig::libpq SQLite::SQLite3)
 set_property(SOURCE support/paths.cc PROPERTY COMPILE_DEFINITIONS
@@ -36,6 +45,7 @@ set_property(SOURCE support/paths.cc PROPERTY COMPILE_DEFINITIONS
 function(waybill_tests name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${ARGN})
   add_executable(${name} ${sources})
+  waybill_unite(${name})
   target_link_libraries(${name} PRIVATE test_support waybill_inert_faults GTest::gmock_main)
   target_precompile_headers(${name} PRIVATE <gmock/gmock.h>)
 endfunction()
@@ -62,6 +72,7 @@ gtest_discover_tests(system_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST TEST_
 
 file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.cc)
 add_executable(bench ${bench_sources})
+waybill_unite(bench)
 set_target_properties(bench PROPERTIES OUTPUT_NAME waybill-bench)
 target_link_libraries(bench PRIVATE test_support CLI11::CLI11)
 add_dependencies(bench waybill waybilld waybill-worker)

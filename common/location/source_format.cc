@@ -23,7 +23,7 @@ struct NamedFormat {
 constexpr std::array kNamedFormats{
     NamedFormat{"csv", SourceFormat::csv},    NamedFormat{"tsv", SourceFormat::csv},
     NamedFormat{"jsonl", SourceFormat::json}, NamedFormat{"ndjson", SourceFormat::json},
-    NamedFormat{"json", SourceFormat::json},
+    NamedFormat{"json", SourceFormat::json},  NamedFormat{"parquet", SourceFormat::parquet},
 };
 
 std::optional<SourceFormat> format_named(std::string_view name) {

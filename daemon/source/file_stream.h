@@ -36,9 +36,12 @@ class FileStream : public ByteStream {
   size_t read(std::span<char> into) override;
   bool stalled() override;
 
+  // For a reader that seeks. It must check the identity itself, at its end.
+  int descriptor() const { return descriptor_; }
+  void check_identity() const;
+
  private:
   bool await_bytes(int milliseconds);
-  void check_identity() const;
 
   SourceSpec spec_;
   Descriptor opened_;

@@ -6,6 +6,7 @@
 #include "common/location/source_format.h"
 #include "common/text/printable.h"
 #include "daemon/csv/csv_source.h"
+#include "daemon/parquet/parquet_source.h"
 
 namespace waybill {
 namespace {
@@ -19,6 +20,8 @@ std::unique_ptr<RowSource> open_file_source(const SourceAccess& access, const So
     return std::make_unique<FileStream>(spec, descriptor, control);
   };
   switch (format_of(spec.name, options)) {
+    case SourceFormat::parquet:
+      return open_parquet(spec, descriptor, control, access.limits.max_row_bytes);
     case SourceFormat::csv: return open_csv(bytes(), name, options, access.limits.max_row_bytes);
 
     default: throw Error(codes::bad_usage, "this daemon cannot read the format of " + name + ".");

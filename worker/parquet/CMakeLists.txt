@@ -1,0 +1,25 @@
+# waybill-parquet is optional. It links Arrow and nothing of ours, since conda-forge's Arrow brings a
+# libstdc++ and an OpenSSL that cannot share a process with Debian's libraries.
+set(WAYBILL_ARROW ${PROJECT_SOURCE_DIR}/build-arrow CACHE PATH "Where Arrow is, if not on the system's paths")
+find_path(arrow_headers parquet/arrow/reader.h HINTS ${WAYBILL_ARROW}/include NO_CACHE)
+find_library(arrow_library arrow HINTS ${WAYBILL_ARROW}/lib NO_CACHE)
+find_library(parquet_library parquet HINTS ${WAYBILL_ARROW}/lib NO_CACHE)
+if(NOT arrow_headers OR NOT arrow_library OR NOT parquet_library)
+  message(STATUS "No Apache Arrow: building without waybill-parquet")
+  return()
+endif()
+
+cmake_path(GET arrow_library PARENT_PATH arrow_libraries)
+add_library(waybill_arrow INTERFACE)
+target_include_directories(waybill_arrow SYSTEM INTERFACE ${arrow_headers})
+target_link_directories(waybill_arrow INTERFACE ${arrow_libraries})
+target_link_libraries(waybill_arrow INTERFACE ${parquet_library} ${arrow_library})
+
+add_executable(waybill-parquet main.cc spelling.cc)
+waybill_unite(waybill-parquet)
+target_include_directories(waybill-parquet PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(waybill-parquet PRIVATE waybill_arrow)
+
+# It needs this very Arrow, so it is installed only when asked for, and is not in the .deb.
+set_target_properties(waybill-parquet PROPERTIES INSTALL_RPATH ${arrow_libraries})
+install(TARGETS waybill-parquet DESTINATION bin COMPONENT parquet EXCLUDE_FROM_ALL)

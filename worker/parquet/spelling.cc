@@ -1,0 +1,319 @@
+#include "worker/parquet/spelling.h"
+
+#include <arrow/array.h>
+#include <arrow/extension_type.h>
+#include <arrow/util/decimal.h>
+#include <arrow/util/float16.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <chrono>
+#include <cmath>
+
+namespace waybill::parquet_stream {
+namespace {
+
+using Id = arrow::Type;
+__extension__ using Nanos = __int128;
+
+constexpr int64_t kSecond = 1'000'000'000;
+constexpr int64_t kDay = 86'400 * kSecond;
+constexpr std::string_view kHex = "0123456789abcdef";
+
+template <class Derived, class Base>
+const Derived& as(const Base& base) {
+  return static_cast<const Derived&>(base);
+}
+
+bool is_extension(const arrow::DataType& type, std::string_view name) {
+  return type.id() == Id::EXTENSION && as<arrow::ExtensionType>(type).extension_name() == name;
+}
+
+int64_t nanos_in(arrow::TimeUnit::type unit) {
+  constexpr std::array<int64_t, 4> kNanos{kSecond, 1'000'000, 1'000, 1};
+  return kNanos.at(unit);
+}
+
+template <class Number>
+void append_number(Number value, std::string& out, size_t least_digits = 0) {
+  std::array<char, 32> text{};
+  const size_t size = std::to_chars(text.begin(), text.end(), value).ptr - text.data();
+  out.append(least_digits - std::min(size, least_digits), '0').append(text.data(), size);
+}
+
+template <class Real>
+void append_real(Real value, std::string& out) {
+  if (std::isfinite(value)) return append_number(value, out);
+  out += std::isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity";
+}
+
+template <class Decimal>
+void append_decimal(const arrow::Array& array, int64_t index, std::string& out) {
+  std::string digits =
+      Decimal(as<arrow::FixedSizeBinaryArray>(array).GetValue(index)).ToIntegerString();
+  if (digits.starts_with('-')) {
+    out += '-';
+    digits.erase(0, 1);
+  }
+  // Parquet allows no negative scale.
+  const auto scale = static_cast<size_t>(as<arrow::DecimalType>(*array.type()).scale());
+  if (digits.size() <= scale) digits.insert(0, scale + 1 - digits.size(), '0');
+  if (scale > 0) digits.insert(digits.size() - scale, 1, '.');
+  out += digits;
+}
+
+void append_hex(std::string_view bytes, bool as_uuid, std::string& out) {
+  if (!as_uuid) out += "\\x";
+  for (size_t at = 0; at < bytes.size(); ++at) {
+    if (as_uuid && at >= 4 && at <= 10 && at % 2 == 0) out += '-';
+    out += kHex[static_cast<uint8_t>(bytes[at]) / 16];
+    out += kHex[static_cast<uint8_t>(bytes[at]) % 16];
+  }
+}
+
+void append_clock(int64_t nanos, std::string& out) {
+  append_number(nanos / (3600 * kSecond), out, 2);
+  append_number(nanos / (60 * kSecond) % 60, out += ':', 2);
+  append_number(nanos / kSecond % 60, out += ':', 2);
+  if (nanos % kSecond == 0) return;
+  append_number(nanos % kSecond, out += '.', 9);
+  out.resize(out.find_last_not_of('0') + 1);
+}
+
+// A year that no target holds is spelled truly all the same, so that its refusal can show it.
+void append_instant(Nanos since_1970, Kind kind, std::string& out) {
+  auto days = static_cast<int64_t>(since_1970 / kDay);
+  auto nanos = static_cast<int64_t>(since_1970 % kDay);
+  if (nanos < 0) {
+    nanos += kDay;
+    --days;
+  }
+  // The calendar repeats every 400 years, and <chrono> stops at the year 32767.
+  constexpr int64_t kCycleDays = 146'097;
+  const std::chrono::year_month_day date{
+      std::chrono::sys_days{std::chrono::days{days % kCycleDays}}};
+  const int64_t year = static_cast<int>(date.year()) + (days / kCycleDays * 400);
+  append_number(year > 0 ? year : 1 - year, out, 4);
+  append_number(static_cast<unsigned>(date.month()), out += '-', 2);
+  append_number(static_cast<unsigned>(date.day()), out += '-', 2);
+  if (kind != Kind::date) append_clock(nanos, out += ' ');
+  if (kind == Kind::timestamp_tz) out += "+00:00";
+  if (year <= 0) out += " BC";
+}
+
+void append_timestamp(Values values, int64_t index, std::string& out) {
+  const auto& type = as<arrow::TimestampType>(*values.array->type());
+  Nanos nanos =
+      Nanos{as<arrow::TimestampArray>(*values.array).Value(index)} * nanos_in(type.unit());
+  if (values.in_nanos != nullptr && !values.in_nanos->type()->Equals(type)) {
+    const int64_t wrapped = as<arrow::TimestampArray>(*values.in_nanos).Value(index);
+    nanos += static_cast<int64_t>(static_cast<uint64_t>(wrapped) - static_cast<uint64_t>(nanos));
+  }
+  append_instant(nanos, type.timezone().empty() ? Kind::timestamp : Kind::timestamp_tz, out);
+}
+
+// The same part of both readings.
+template <class Array, class Part>
+Values part_of(Values values, Part part) {
+  return {&*part(as<Array>(*values.array)),
+          values.in_nanos == nullptr ? nullptr : &*part(as<Array>(*values.in_nanos))};
+}
+
+void append_quoted(std::string_view text, std::string& out) {
+  out += '"';
+  for (const char byte : text) {
+    if (static_cast<uint8_t>(byte) < ' ') {
+      out.append("\\u00").append(1, kHex[byte / 16]).append(1, kHex[byte % 16]);
+    } else {
+      out.append(byte == '"' || byte == '\\' ? 1 : 0, '\\') += byte;
+    }
+  }
+  out += '"';
+}
+
+void append_json(Values values, int64_t index, std::string& out) {
+  const size_t start = out.size();
+  if (!append_value(values, index, out)) {
+    out += "null";
+    return;
+  }
+  const Kind kind = value_type(*values.array->type()).value().kind;
+  const bool finite = kind == Kind::real && out.back() != 'N' && out.back() != 'y';
+  if (finite || kind == Kind::json || kind == Kind::boolean || kind == Kind::integer ||
+      kind == Kind::decimal)
+    return;
+  const std::string text = out.substr(start);
+  out.resize(start);
+  append_quoted(text, out);
+}
+
+template <class Append>
+void append_each(int64_t begin, int64_t count, std::string_view brackets, std::string& out,
+                 Append append) {
+  out += brackets[0];
+  for (int64_t at = begin; at < begin + count; ++at) {
+    if (at > begin) out += ',';
+    append(at);
+  }
+  out += brackets[1];
+}
+
+template <class List>
+void append_list(Values values, int64_t index, std::string& out) {
+  const auto& list = as<List>(*values.array);
+  const Values items = part_of<List>(values, [](const List& it) { return it.values().get(); });
+  append_each(list.value_offset(index), list.value_length(index), "[]", out,
+              [&](int64_t at) { append_json(items, at, out); });
+}
+
+void append_map(Values values, int64_t index, std::string& out) {
+  using Map = arrow::MapArray;
+  const auto& map = as<Map>(*values.array);
+  const Values keys = part_of<Map>(values, [](const Map& it) { return it.keys().get(); });
+  const Values items = part_of<Map>(values, [](const Map& it) { return it.items().get(); });
+  append_each(map.value_offset(index), map.value_length(index), "{}", out, [&](int64_t at) {
+    std::string key;
+    append_value(keys, at, key);
+    append_quoted(key, out);
+    append_json(items, at, out += ':');
+  });
+}
+
+void append_struct(Values values, int64_t index, std::string& out) {
+  using Struct = arrow::StructArray;
+  const arrow::DataType& type = *values.array->type();
+  append_each(0, type.num_fields(), "{}", out, [&](int64_t at) {
+    const auto field = static_cast<int>(at);
+    append_quoted(type.field(field)->name(), out);
+    append_json(part_of<Struct>(values, [&](const Struct& it) { return it.field(field).get(); }),
+                index, out += ':');
+  });
+}
+
+bool append_extension(Values values, int64_t index, std::string& out) {
+  using Extension = arrow::ExtensionArray;
+  const Values stored =
+      part_of<Extension>(values, [](const Extension& it) { return it.storage().get(); });
+  if (!is_extension(*values.array->type(), "arrow.uuid")) return append_value(stored, index, out);
+  append_hex(as<arrow::FixedSizeBinaryArray>(*stored.array).GetView(index), true, out);
+  return true;
+}
+
+}  // namespace
+
+std::optional<ValueType> value_type(const arrow::DataType& type) {
+  const auto timed = [](Kind kind, arrow::TimeUnit::type unit) {
+    return ValueType{.kind = kind, .fraction_digits = 3U * unit};
+  };
+  if (is_extension(type, "arrow.uuid")) return ValueType{Kind::uuid};
+  if (is_extension(type, "arrow.json")) return ValueType{Kind::json};
+  switch (type.id()) {
+    case Id::NA:
+    case Id::STRING:
+    case Id::LARGE_STRING:
+    case Id::STRING_VIEW: return ValueType{};
+    case Id::BINARY:
+    case Id::LARGE_BINARY:
+    case Id::BINARY_VIEW:
+    case Id::FIXED_SIZE_BINARY: return ValueType{Kind::bytes};
+    case Id::BOOL: return ValueType{Kind::boolean};
+    case Id::INT8:
+    case Id::UINT8:
+    case Id::INT16: return ValueType{Kind::integer, 16};
+    case Id::UINT16:
+    case Id::INT32: return ValueType{Kind::integer, 32};
+    case Id::UINT32:
+    case Id::INT64:
+    case Id::DURATION: return ValueType{Kind::integer, 64};
+    case Id::UINT64: return ValueType{.kind = Kind::decimal, .precision = 20};
+    case Id::HALF_FLOAT:
+    case Id::FLOAT: return ValueType{Kind::real, 32};
+    case Id::DOUBLE: return ValueType{Kind::real, 64};
+    case Id::DECIMAL32:
+    case Id::DECIMAL64:
+    case Id::DECIMAL128:
+    case Id::DECIMAL256:
+      return ValueType{.kind = Kind::decimal,
+                       .precision = static_cast<uint32_t>(as<arrow::DecimalType>(type).precision()),
+                       .scale = as<arrow::DecimalType>(type).scale()};
+    case Id::DATE32: return ValueType{Kind::date};
+    case Id::TIME32:
+    case Id::TIME64: return timed(Kind::time, as<arrow::TimeType>(type).unit());
+    case Id::TIMESTAMP: {
+      const auto& stamp = as<arrow::TimestampType>(type);
+      return timed(stamp.timezone().empty() ? Kind::timestamp : Kind::timestamp_tz, stamp.unit());
+    }
+    case Id::DICTIONARY: return value_type(*as<arrow::DictionaryType>(type).value_type());
+    case Id::EXTENSION: return value_type(*as<arrow::ExtensionType>(type).storage_type());
+    case Id::LIST:
+    case Id::LARGE_LIST:
+    case Id::FIXED_SIZE_LIST:
+    case Id::MAP:
+    case Id::STRUCT:
+      for (const auto& field : type.fields()) {
+        if (!value_type(*field->type())) return std::nullopt;
+      }
+      return ValueType{Kind::json};
+    default: return std::nullopt;
+  }
+}
+
+bool append_value(Values values, int64_t index, std::string& out) {
+  using namespace arrow;
+  const Array& array = *values.array;
+  if (array.IsNull(index)) return false;
+  const auto clock_unit = [&] { return nanos_in(as<TimeType>(*array.type()).unit()); };
+  switch (array.type_id()) {
+    case Id::STRING: out += as<StringArray>(array).GetView(index); break;
+    case Id::LARGE_STRING: out += as<LargeStringArray>(array).GetView(index); break;
+    case Id::STRING_VIEW: out += as<StringViewArray>(array).GetView(index); break;
+    case Id::BINARY: append_hex(as<BinaryArray>(array).GetView(index), false, out); break;
+    case Id::LARGE_BINARY:
+      append_hex(as<LargeBinaryArray>(array).GetView(index), false, out);
+      break;
+    case Id::BINARY_VIEW: append_hex(as<BinaryViewArray>(array).GetView(index), false, out); break;
+    case Id::FIXED_SIZE_BINARY:
+      append_hex(as<FixedSizeBinaryArray>(array).GetView(index), false, out);
+      break;
+    case Id::BOOL: out += as<BooleanArray>(array).Value(index) ? "true" : "false"; break;
+    case Id::INT8: append_number(as<Int8Array>(array).Value(index), out); break;
+    case Id::UINT8: append_number(as<UInt8Array>(array).Value(index), out); break;
+    case Id::INT16: append_number(as<Int16Array>(array).Value(index), out); break;
+    case Id::UINT16: append_number(as<UInt16Array>(array).Value(index), out); break;
+    case Id::INT32: append_number(as<Int32Array>(array).Value(index), out); break;
+    case Id::UINT32: append_number(as<UInt32Array>(array).Value(index), out); break;
+    case Id::INT64: append_number(as<Int64Array>(array).Value(index), out); break;
+    case Id::UINT64: append_number(as<UInt64Array>(array).Value(index), out); break;
+    case Id::DURATION: append_number(as<DurationArray>(array).Value(index), out); break;
+    case Id::HALF_FLOAT:
+      append_real(util::Float16::FromBits(as<HalfFloatArray>(array).Value(index)).ToFloat(), out);
+      break;
+    case Id::FLOAT: append_real(as<FloatArray>(array).Value(index), out); break;
+    case Id::DOUBLE: append_real(as<DoubleArray>(array).Value(index), out); break;
+    case Id::DECIMAL32: append_decimal<Decimal32>(array, index, out); break;
+    case Id::DECIMAL64: append_decimal<Decimal64>(array, index, out); break;
+    case Id::DECIMAL128: append_decimal<Decimal128>(array, index, out); break;
+    case Id::DECIMAL256: append_decimal<Decimal256>(array, index, out); break;
+    case Id::DATE32:
+      append_instant(Nanos{as<Date32Array>(array).Value(index)} * kDay, Kind::date, out);
+      break;
+    case Id::TIME32: append_clock(as<Time32Array>(array).Value(index) * clock_unit(), out); break;
+    case Id::TIME64: append_clock(as<Time64Array>(array).Value(index) * clock_unit(), out); break;
+    case Id::TIMESTAMP: append_timestamp(values, index, out); break;
+    case Id::LIST: append_list<ListArray>(values, index, out); break;
+    case Id::LARGE_LIST: append_list<LargeListArray>(values, index, out); break;
+    case Id::FIXED_SIZE_LIST: append_list<FixedSizeListArray>(values, index, out); break;
+    case Id::MAP: append_map(values, index, out); break;
+    case Id::STRUCT: append_struct(values, index, out); break;
+    case Id::EXTENSION: return append_extension(values, index, out);
+    case Id::DICTIONARY: {
+      const auto& coded = as<DictionaryArray>(array);
+      return append_value({coded.dictionary().get()}, coded.GetValueIndex(index), out);
+    }
+    default: return false;  // The null type: value_type has refused the others.
+  }
+  return true;
+}
+
+}  // namespace waybill::parquet_stream
