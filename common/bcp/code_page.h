@@ -11,6 +11,9 @@ namespace waybill::bcp {
 inline constexpr uint32_t kLatin1 = 1252;
 inline constexpr uint32_t kUtf8 = 65'001;
 
+// Only letters, digits and underscores, so that it is safe in SQL and in a format file.
+bool is_collation_name(std::string_view name);
+
 // The code page of narrow text under a collation. Nothing if the name is not known, or if the
 // collation is for Unicode alone.
 std::optional<uint32_t> code_page_of(std::string_view collation);

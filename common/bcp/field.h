@@ -101,4 +101,7 @@ class RowCutter {
   Shortfall shortfall_;
 };
 
+// Appends the canonical bytes of the row that was last cut.
+void append_row(const RowCutter& cutter, std::string& out);
+
 }  // namespace waybill::bcp

@@ -20,7 +20,7 @@ TypeSystem type_system(const MakePlan& task, uint32_t code_page);
 // that goes with that, and its size rule.
 void lay_out(Plan& plan, const MakePlan& task);
 
-// Gives one column another prefix, which must be able to count its longest value.
+// Gives one column another prefix. Only a NOT NULL column of a fixed size can do without one.
 void set_prefix(Plan& plan, size_t column, uint32_t prefix);
 
 // How a column lies in a chunk. The type has no collation.
