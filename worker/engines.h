@@ -1,6 +1,7 @@
 #pragma once
 
 #include "worker/target/encode.h"
+#include "worker/target/rounding.h"
 #include "worker/target/target.h"
 
 namespace waybill {
@@ -8,6 +9,7 @@ namespace waybill {
 struct EngineParts {
   TargetFactory make_target;
   FrameEncoder encode_frame;
+  RoundsFurther rounds_further = nullptr;
 };
 
 // The one place that knows every target.

@@ -64,6 +64,10 @@ inline std::pair<int64_t, int64_t> split_days(int64_t seconds) {
   return {since / kSecondsPerDay, since % kSecondsPerDay};
 }
 
+inline int64_t nearest_ticks(int64_t nanos) {
+  return ((nanos * kDatetimeTicksPerSecond) + (kNanosPerSecond / 2)) / kNanosPerSecond;
+}
+
 class NativeEncoder {
  public:
   explicit NativeEncoder(const Encoding& encoding) : encoding_(encoding) {
@@ -204,25 +208,38 @@ class NativeEncoder {
   }
 
   char* old_datetime(const Lane& lane, std::string_view text, char* out) const {
-    const Timestamp value = read(lane, text, read_timestamp);
-    auto [days, seconds] = split_days(value.seconds);
-    days += kFirstDay - kDayOf1900;
-    if (lane.base == Base::smalldatetime) {
-      if (seconds % 60 != 0) refuse(lane, "has seconds, which a smalldatetime would drop");
+    const bool small = lane.base == Base::smalldatetime;
+    const Timestamp value =
+        lane.column.rule.round ? unrounded(lane, text) : read(lane, text, read_timestamp);
+    if (!lane.column.rule.round && rounds_further(lane.column, value)) {
+      refuse(lane, small ? "would have to be rounded: a smalldatetime has no seconds"
+                         : "would have to be rounded: a datetime's milliseconds end in 0, 3 or 7");
+    }
+    const auto [day, seconds] = split_days(value.seconds);
+    const int64_t steps_a_day =
+        small ? kSecondsPerDay / 60 : kSecondsPerDay * kDatetimeTicksPerSecond;
+    const int64_t steps = small ? (seconds + 30) / 60
+                                : (seconds * kDatetimeTicksPerSecond) + nearest_ticks(value.nanos);
+    const int64_t days = day + kFirstDay - kDayOf1900 + (steps / steps_a_day);
+    if (small) {
       if (!std::in_range<uint16_t>(days)) {
         refuse(lane, "is outside the days of a smalldatetime, 1900-01-01 to 2079-06-06");
       }
-      return store(store(out, static_cast<uint16_t>(days)), static_cast<uint16_t>(seconds / 60));
+      return store<uint16_t>(store<uint16_t>(out, days), steps % steps_a_day);
     }
-    const int64_t millis = value.nanos / kNanosPerMilli;
-    const int64_t ticks = ((millis * 3) + 5) / 10;
-    if (millis_of_ticks(ticks) != millis) {
-      refuse(lane, "would have to be rounded: a datetime's milliseconds end in 0, 3 or 7");
+    if (days + kDayOf1900 < kFirstDatetimeDay || days + kDayOf1900 > kLastDay) {
+      refuse(lane, "is outside the years of a datetime, 1753 to 9999");
     }
-    if (days + kDayOf1900 < kFirstDatetimeDay)
-      refuse(lane, "is before 1753, where datetime begins");
-    out = store(out, static_cast<int32_t>(days));
-    return store(out, static_cast<int32_t>((seconds * kDatetimeTicksPerSecond) + ticks));
+    return store<uint32_t>(store<uint32_t>(out, days), steps % steps_a_day);
+  }
+
+  // So that the value is rounded once, and not first to the digits that its type prints.
+  Timestamp unrounded(const Lane& lane, std::string_view text) const {
+    ValueRule rule = lane.column.rule;
+    rule.type.fraction_digits = 9;
+    Timestamp value;
+    require(lane, read_timestamp(text, rule, value));
+    return value;
   }
 
   char* narrow(const Lane& lane, std::string_view text, char* out) const {
@@ -294,6 +311,13 @@ Digest encode_frame(const Encoding& encoding, FrameReader frame, ChunkBuffer& ch
   Digest digest;
   while (!frame.done()) encoder.encode(frame.next(), chunk, digest);
   return digest;
+}
+
+bool rounds_further(const Column& column, const Timestamp& value) {
+  const Base base = base_of(column);
+  if (base == Base::smalldatetime) return value.seconds % 60 != 0;
+  return base == Base::datetime &&
+         millis_of_ticks(nearest_ticks(value.nanos)) * kNanosPerMilli != value.nanos;
 }
 
 }  // namespace waybill::bcp

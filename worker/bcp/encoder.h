@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/values/times.h"
 #include "worker/target/encode.h"
 
 namespace waybill::bcp {
@@ -12,5 +13,8 @@ namespace waybill::bcp {
 // filled to their length, a decimal has its column's precision and scale and no negative zero, and
 // a time has no more digits than its scale.
 Digest encode_frame(const Encoding& encoding, FrameReader frame, ChunkBuffer& chunk);
+
+// The RoundsFurther of datetime and smalldatetime.
+bool rounds_further(const Column& column, const Timestamp& value);
 
 }  // namespace waybill::bcp

@@ -183,9 +183,7 @@ void set_prefix(Plan& plan, size_t column, uint32_t prefix) {
 
 Field field_of(const Column& column) {
   const ValueType& value = column.rule.type;
-  Type type{.base = static_cast<Base>(column.storage & 0xFFU),
-            .length = value.length,
-            .code_page = column.storage >> 16U};
+  Type type{.base = base_of(column), .length = value.length, .code_page = column.storage >> 16U};
   if (is_decimal(type.base)) {
     type.precision = value.precision;
     type.scale = static_cast<uint32_t>(value.scale);

@@ -23,6 +23,8 @@ void lay_out(Plan& plan, const MakePlan& task);
 // Gives one column another prefix. Only a NOT NULL column of a fixed size can do without one.
 void set_prefix(Plan& plan, size_t column, uint32_t prefix);
 
+inline Base base_of(const Column& column) { return static_cast<Base>(column.storage & 0xFFU); }
+
 // How a column lies in a chunk. The type has no collation.
 Field field_of(const Column& column);
 std::vector<Field> fields_of(const Encoding& encoding);

@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <chrono>
 #include <filesystem>
 #include <map>
 
@@ -47,14 +46,6 @@ std::string staged_table(const std::string& path) {
   } catch (const Error&) {
     return {};
   }
-}
-
-uint64_t silence_ms(const struct stat& status) {
-  using std::chrono::milliseconds;
-  const auto written = std::chrono::seconds(status.st_mtim.tv_sec) +
-                       std::chrono::nanoseconds(status.st_mtim.tv_nsec);
-  const auto silence = std::chrono::system_clock::now().time_since_epoch() - written;
-  return std::max<int64_t>(0, std::chrono::duration_cast<milliseconds>(silence).count());
 }
 
 // Nothing if the file is gone, is no regular file, or is another user's to sweep.

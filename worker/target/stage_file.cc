@@ -1,0 +1,117 @@
+#include "worker/target/stage_file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <filesystem>
+#include <thread>
+
+#include "common/error/error.h"
+#include "common/text/printable.h"
+
+namespace waybill {
+namespace {
+
+constexpr std::chrono::milliseconds kLockPoll{5};
+
+struct stat status_of(const Descriptor& file, const std::string& path) {
+  struct stat status{};
+  if (fstat(file.get(), &status) != 0) throw_errno("look at " + printable(path));
+  return status;
+}
+
+bool set_first_byte_lock(int file, int type) {
+  struct flock lock{};
+  lock.l_type = static_cast<decltype(lock.l_type)>(type);
+  lock.l_len = 1;
+  return fcntl(file, F_OFD_SETLK, &lock) == 0;
+}
+
+}  // namespace
+
+void sync_folder(const std::string& path) {
+  const std::string name = std::filesystem::path(path).parent_path();
+  const Descriptor folder(::open(name.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!folder || fsync(folder.get()) != 0) throw_errno("sync " + printable(name));
+}
+
+bool name_exists(const std::string& path) {
+  struct stat status{};
+  if (lstat(path.c_str(), &status) == 0) return true;
+  if (errno != ENOENT && errno != ENOTDIR && errno != ENAMETOOLONG) {
+    throw_errno("look at " + printable(path));
+  }
+  return false;
+}
+
+uint64_t silence_ms(const struct stat& status) {
+  using std::chrono::milliseconds;
+  const auto written = std::chrono::seconds(status.st_mtim.tv_sec) +
+                       std::chrono::nanoseconds(status.st_mtim.tv_nsec);
+  const auto silence = std::chrono::system_clock::now().time_since_epoch() - written;
+  return std::max<int64_t>(0, std::chrono::duration_cast<milliseconds>(silence).count());
+}
+
+StageFile::StageFile(std::string path, Descriptor file)
+    : path_(std::move(path)), file_(std::move(file)) {
+  if (flock(file_.get(), LOCK_SH) != 0) throw_errno("lock " + printable(path_));
+}
+
+std::optional<StageFile> StageFile::open(const std::string& path) {
+  Descriptor file(::open(path.c_str(), O_RDWR | O_NOFOLLOW | O_CLOEXEC));
+  if (file) return StageFile(path, std::move(file));
+  if (errno != ENOENT) throw_errno("open " + printable(path));
+  return {};
+}
+
+StageFile StageFile::create(const std::string& path, mode_t mode) {
+  Descriptor file(::open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+  if (!file) throw_errno("create " + printable(path));
+  return {path, std::move(file)};
+}
+
+bool StageFile::in_place() const {
+  const struct stat held = status_of(file_, path_);
+  struct stat named{};
+  return lstat(path_.c_str(), &named) == 0 && named.st_dev == held.st_dev &&
+         named.st_ino == held.st_ino;
+}
+
+bool StageFile::linked() const { return status_of(file_, path_).st_nlink > 1; }
+
+uint64_t StageFile::bytes() const { return status_of(file_, path_).st_size; }
+
+// Only a hint: whatever goes wrong, sync() reports.
+void StageFile::start_writeback() const {
+  sync_file_range(file_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+}
+
+void StageFile::sync() const {
+  if (fsync(file_.get()) == 0) return;
+  const int cause = errno;
+  unlink(path_.c_str());
+  errno = cause;
+  throw_errno("sync " + printable(path_));
+}
+
+StageLock::StageLock(const StageFile& file, uint64_t timeout_ms) : file_(file.descriptor()) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(timeout_ms);
+  while (!set_first_byte_lock(file_, F_WRLCK)) {
+    if (errno != EAGAIN && errno != EACCES) throw_errno("lock " + printable(file.path()));
+    if (std::chrono::steady_clock::now() >= deadline) {
+      throw Error(codes::lock_timeout,
+                  fmt::format("an earlier worker of this job still holds {}. Let it end, then run "
+                              "the load again.",
+                              printable(file.path())));
+    }
+    std::this_thread::sleep_for(kLockPoll);
+  }
+}
+
+StageLock::~StageLock() { set_first_byte_lock(file_, F_UNLCK); }
+
+}  // namespace waybill
