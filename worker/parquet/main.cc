@@ -162,7 +162,7 @@ void describe(const arrow::Field& field, bool int96) {
 
 void stream_file(uint64_t max_row_bytes) {
   const auto file = take(arrow::io::ReadableFile::Open(STDIN_FILENO));
-  Reading reading(file, arrow::TimeUnit::MICRO);
+  Reading reading(file, arrow::TimeUnit::SECOND);
   const parquet::FileMetaData& metadata = reading.metadata();
   std::vector<int> all_leaves;
   std::vector<int> int96_leaves;

@@ -102,6 +102,17 @@ void append_instant(Nanos since_1970, Kind kind, std::string& out) {
   if (year <= 0) out += " BC";
 }
 
+// Spark adds the Julian epoch to 64 bits of microseconds, which overflows in the last millennia of
+// their range. It then writes a negative day and time, which Arrow reads as unsigned.
+Nanos undo_int96_overflow(Nanos nanos) {
+  constexpr Nanos kJulianEpoch = Nanos{-2'440'588} * kDay;
+  constexpr Nanos kWrap = Nanos{1} << 64;
+  if (nanos >= kJulianEpoch + (Nanos{kDay} << 31)) nanos -= Nanos{kDay} << 32;
+  if (nanos >= kJulianEpoch) return nanos;
+  if ((nanos - kWrap) % 1000 == 0) nanos -= kWrap;
+  return nanos / 1000 < INT64_MIN ? nanos + (kWrap * 1000) : nanos;
+}
+
 void append_timestamp(Values values, int64_t index, std::string& out) {
   const auto& type = as<arrow::TimestampType>(*values.array->type());
   Nanos nanos =
@@ -109,6 +120,7 @@ void append_timestamp(Values values, int64_t index, std::string& out) {
   if (values.in_nanos != nullptr && !values.in_nanos->type()->Equals(type)) {
     const int64_t wrapped = as<arrow::TimestampArray>(*values.in_nanos).Value(index);
     nanos += static_cast<int64_t>(static_cast<uint64_t>(wrapped) - static_cast<uint64_t>(nanos));
+    nanos = undo_int96_overflow(nanos);
   }
   append_instant(nanos, type.timezone().empty() ? Kind::timestamp : Kind::timestamp_tz, out);
 }

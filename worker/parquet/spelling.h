@@ -18,7 +18,7 @@ std::optional<ValueType> value_type(const arrow::DataType& type);
 struct Values {
   const arrow::Array* array;
   // An INT96 has more range and digits than any of Arrow's units. So a column that holds one is
-  // read in microseconds, and again in nanoseconds, which overflow but keep the last three digits.
+  // read in seconds, and again in nanoseconds, which overflow but keep the fraction.
   const arrow::Array* in_nanos = nullptr;
 };
 
