@@ -44,11 +44,13 @@ find_package(SQLite3 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_library(SYBDB_LIBRARY sybdb REQUIRED)  # FreeTDS's db-lib.
+find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_library(cctz cctz REQUIRED)  # Debian ships no package file for it.
 pkg_check_modules(libpq REQUIRED IMPORTED_TARGET libpq)
 pkg_check_modules(libsystemd REQUIRED IMPORTED_TARGET libsystemd)
 pkg_check_modules(libxxhash REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(libzstd REQUIRED IMPORTED_TARGET libzstd)
 
 # Each folder's files compile as one unit, which takes a third of the time. A name that is local to a
 # file must therefore be unique in its folder.
@@ -79,7 +81,7 @@ waybill_library(common waybill_proto ${cctz} Boost::headers FastFloat::fast_floa
                 Threads::Threads PkgConfig::libpq ${SYBDB_LIBRARY} PkgConfig::libxxhash)
 target_compile_definitions(waybill_common PUBLIC WAYBILL_VERSION="${PROJECT_VERSION}")
 waybill_library(daemon waybill_common CLI11::CLI11 simdjson::simdjson spdlog::spdlog
-                tomlplusplus::tomlplusplus PkgConfig::libsystemd)
+                tomlplusplus::tomlplusplus PkgConfig::libsystemd PkgConfig::libzstd ZLIB::ZLIB)
 waybill_library(worker waybill_common)
 waybill_library(cli waybill_common CLI11::CLI11 nlohmann_json::nlohmann_json)
 

@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <cerrno>
+#include <vector>
+
 #include "cli/outcome.h"
 #include "common/fault/fault.h"
 
@@ -15,14 +18,16 @@ LoadClient::LoadClient(const Console& console, const DaemonLink& link, Channel c
       channel_(std::move(channel)),
       is_stream_(load.is_stream()),
       source_(std::move(load.source)),
+      command_(std::move(load.command)),
       submit_{std::move(load.request), std::move(load.secrets), options.detach},
       reconnector_(link, interrupts_, std::chrono::milliseconds(options.limits.retry_for)) {}
 
 int LoadClient::run() {
   try {
     begin();
+    release_producer();
   } catch (const std::exception&) {
-    return print_outcome(console_, ended_by(current_failure(), report_));
+    return print_outcome(console_, ended_by(command_failure_.value_or(current_failure()), report_));
   }
   if (report_.state == JobState::running) {
     return print_outcome(console_, report_.error ? ended_by(*report_.error, report_) : report_);
@@ -111,18 +116,38 @@ bool LoadClient::follow(Progress& progress) {
 }
 
 void LoadClient::cancel_if_interrupted(Progress& progress) {
-  if (cancel_sent_ || submit_.detach || !interrupts_.came()) return;
+  if (cancel_sent_ || submit_.detach || !(interrupts_.came() || command_failure_)) return;
   channel_.send(ClientMessage{Steer{Action::cancel, submit_.rejoin}});
   cancel_sent_ = true;
-  progress.note("cancelling.");
+  if (!command_failure_) progress.note("cancelling.");
 }
 
 // The signal that ended the stream's writer has reached this process too, if it is going to.
 void LoadClient::confirm() {
   fault::point("cli.before_confirm");
-  if (interrupts_.came()) return;
+  if (command_) command_failure_ = command_->await(interrupts_);
+  if (interrupts_.came() || command_failure_) return;
   channel_.send(ClientMessage{Confirm{}});
   fault::point("cli.after_confirm");
+}
+
+void LoadClient::release_producer() {
+  if (command_) {
+    if (report_.error) {
+      report_ = ended_by(
+          command_failure_ ? *command_failure_ : command_->cause_of(*report_.error, interrupts_),
+          report_);
+    }
+    command_->stop();
+  } else if (is_stream_ && report_.already_published) {
+    // The rows are not wanted, but a broken pipe would fail the pipeline.
+    std::vector<char> unwanted(size_t{64} << 10U);
+    while (!interrupts_.came()) {
+      if (!interrupts_.await(source_.get())) continue;
+      const ssize_t got = read(source_.get(), unwanted.data(), unwanted.size());
+      if (got == 0 || (got < 0 && errno != EINTR && errno != EAGAIN)) break;
+    }
+  }
 }
 
 void LoadClient::acknowledge() {

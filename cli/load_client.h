@@ -34,6 +34,8 @@ class LoadClient {
   bool follow(Progress& progress);
   void cancel_if_interrupted(Progress& progress);
   void confirm();
+  // Deals with whoever writes the stream, once the job has ended.
+  void release_producer();
   void acknowledge();
 
   const Console& console_;
@@ -41,6 +43,8 @@ class LoadClient {
   Channel channel_;
   bool is_stream_;
   Descriptor source_;
+  std::unique_ptr<SourceCommand> command_;
+  std::optional<Failure> command_failure_;  // For which the job is being cancelled.
   Submit submit_;
   std::optional<RejectsFile> rejects_;
   std::string moved_aside_;  // A warning.

@@ -14,7 +14,8 @@ namespace waybill {
 namespace {
 
 constexpr const char* kOperandsHelp =
-    R"(SOURCE is a CSV file, or - for standard input. TARGET is one of:
+    R"(SOURCE is a file of CSV, JSON Lines or a JSON array, plain or in gzip or zstd;
+several files or a pattern, as one load; or - for standard input. TARGET is one of:
   shop.db, sqlite:PATH                  SQLite (also .sqlite and .sqlite3)
   postgresql://user@host:port/database  PostgreSQL, with PG* variables and .pgpass
   @NAME                                 a connection in the daemon's config)";
@@ -47,9 +48,25 @@ Planned ask_plan(const PreparedLoad& load) {
   return expect<Planned>(std::move(*answer));
 }
 
+// A plan of all of a command's output, or a fault in it, stands only if the command succeeded.
+Planned ask_plan_of_command(const PreparedLoad& load, SourceCommand& command) {
+  Planned planned;
+  try {
+    planned = ask_plan(load);
+  } catch (const Error& error) {
+    Interrupts interrupts;
+    throw Error(command.cause_of(error.failure(), interrupts));
+  }
+  if (!planned.whole) return planned;
+  Interrupts interrupts;
+  if (const std::optional<Failure> failure = command.await(interrupts)) throw Error(*failure);
+  if (interrupts.came()) throw Error(codes::cancelled, "interrupted.");
+  return planned;
+}
+
 int plan(const Console& console, const LoadOptions& options, const Operands& operands) {
   const PreparedLoad load = prepare_load(options, operands);
-  const Planned planned = ask_plan(load);
+  const Planned planned = load.command ? ask_plan_of_command(load, *load.command) : ask_plan(load);
   console.print(LoadPlan{load.request, planned});
   print_warnings(planned.plan.warnings);
   return 0;
@@ -64,8 +81,8 @@ Command load_command(Console& console) {
       {"Job", {switch_flag("--detach", "Print the job's id and return at once", options->detach)}});
   return {
       .name = "load",
-      .operands = "SOURCE TARGET",
-      .summary = "Load a file or a stream into a table",
+      .operands = "SOURCE... TARGET",
+      .summary = "Load files or a stream into a table",
       .details =
           fmt::format("{}\n\nCtrl-C cancels. If the command is killed instead, the load goes "
                       "on, and the same\ncommand run again joins it.",
@@ -73,7 +90,8 @@ Command load_command(Console& console) {
       .examples = {"waybill load orders.csv shop.db",
                    "waybill load orders.csv postgresql://localhost/shop --type zip=text --null NA",
                    "waybill load june.csv shop.db --table orders --mode append",
-                   "zcat orders.csv.gz | waybill load - shop.db --table orders"},
+                   "waybill load 'logs/*.jsonl.zst' shop.db --table logs --filename-column file",
+                   "waybill load --source-command 'xz -dc orders.csv.xz' shop.db --table orders"},
       .groups = std::move(groups),
       .run = [&console,
               options](const Operands& operands) { return load(console, *options, operands); },
@@ -85,7 +103,7 @@ Command plan_command(Console& console) {
   const auto options = std::make_shared<LoadOptions>();
   return {
       .name = "plan",
-      .operands = "SOURCE TARGET",
+      .operands = "SOURCE... TARGET",
       .summary = "Show a load's columns, types, SQL and bounds, and change nothing",
       .details = kOperandsHelp,
       .examples = {"waybill plan orders.csv shop.db",

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "cli/file_list.h"
 #include "cli/source_file.h"
 #include "common/error/error.h"
 #include "common/location/source_format.h"
@@ -19,29 +20,36 @@ void check_operands(const Operands& operands) {
                 "SOURCE and TARGET are missing. For example: waybill load orders.csv shop.db");
   }
   if (operands.size() == 1 && looks_like_target(operands[0])) {
-    throw Error(
-        codes::bad_usage,
-        fmt::format("SOURCE is missing. Put a CSV file, or - for standard input, before {}.",
-                    shown(0)));
+    throw Error(codes::bad_usage,
+                fmt::format("SOURCE is missing. Put a file, or - for standard input, before {}.",
+                            shown(0)));
   }
   if (operands.size() == 1) {
     throw Error(codes::bad_usage, fmt::format("TARGET is missing. Put shop.db or "
                                               "postgresql://user@host/database after {}.",
                                               shown(0)));
   }
-  if (operands.size() > 2) {
+  if (looks_like_target(operands.front()) && !looks_like_target(operands.back())) {
     throw Error(codes::bad_usage,
-                fmt::format("there are {} arguments, but a load takes one SOURCE and one TARGET. "
-                            "Name the table with --table, and add more files with --mode append.",
-                            operands.size()));
-  }
-  if (looks_like_target(operands[0]) && !looks_like_target(operands[1])) {
-    throw Error(codes::bad_usage,
-                fmt::format("SOURCE comes before TARGET. Write: {} {}", shown(1), shown(0)));
+                fmt::format("SOURCE comes before TARGET. Write: {}{} {}", shown(1),
+                            operands.size() > 2 ? " ..." : "", shown(0)));
   }
 }
 
-std::string default_table(const TableOptions& table, const std::string& source) {
+// The command stands for SOURCE, which may then be left out.
+Operands with_command_as_source(const Operands& operands) {
+  if (operands.size() == 1) return {"-", operands[0]};
+  if (operands.size() == 2 && operands[0] == "-") return operands;
+  throw Error(codes::bad_usage,
+              "--source-command takes the place of SOURCE, so give TARGET alone. For example: "
+              "waybill load --source-command 'xz -dc orders.csv.xz' shop.db --table orders");
+}
+
+std::string default_table(const TableOptions& table, const std::string& source, bool several) {
+  if (several) {
+    throw Error(codes::bad_usage,
+                "several files, or a pattern, give no name for their table. Add --table NAME.");
+  }
   if (is_stream(source)) {
     throw Error(codes::bad_usage, "a stream has no name to give its table. Add --table NAME.");
   }
@@ -52,32 +60,51 @@ std::string default_table(const TableOptions& table, const std::string& source) 
   return fold_name(stem_of(source));
 }
 
+void attach_sources(PreparedLoad& load, const SourceOptions& options,
+                    const std::vector<std::string>& names) {
+  if (!options.command.empty()) {
+    load.command = std::make_unique<SourceCommand>(options.command);
+    load.request.sources = {{.name = "the command's output", .stream = true}};
+    load.source = load.command->output();
+  } else if (names.size() == 1) {
+    OpenSource source = open_source(names.front());
+    load.request.sources = {std::move(source.spec)};
+    load.source = std::move(source.descriptor);
+  } else {
+    OpenFiles files = open_files(names, load.request.input);
+    load.request.sources = std::move(files.specs);
+    load.source = std::move(files.descriptor);
+  }
+}
+
 }  // namespace
 
-PreparedLoad resolve_operands(LoadRequest request, const SourceOptions& /*options*/,
+PreparedLoad resolve_operands(LoadRequest request, const SourceOptions& options,
                               const Operands& operands, bool detach) {
-  check_operands(operands);
-  const std::string& source_text = operands[0];
-  TargetLocation target = locate_target(operands[1]);
+  const Operands all = options.command.empty() ? operands : with_command_as_source(operands);
+  check_operands(all);
+  TargetLocation target = locate_target(all.back());
   PreparedLoad load{.request = std::move(request), .secrets = std::move(target.secrets)};
   load.request.target = std::move(target.spec);
+  const std::vector<std::string> names = expand_patterns(std::span(all).first(all.size() - 1));
+  const std::string& first = names.front();
 
   // Checked before a FIFO is opened, which would wait for its writer and then break its pipe.
   TableOptions& table = load.request.table;
-  if (table.name.empty()) table.name = default_table(table, source_text);
-  if (detach && is_stream(source_text)) {
+  if (table.name.empty()) {
+    table.name = default_table(table, first, names.size() > 1 || first != all.front());
+  }
+  if (detach && is_stream(first)) {
     throw Error(codes::bad_usage,
                 "a stream is published only if its command sees the end of it, so it cannot be "
                 "detached. Drop --detach, or save the stream to a file.");
   }
 
-  OpenSource source = open_source(source_text);
+  attach_sources(load, options, names);
   if (table.name.empty()) {
     throw Error(codes::bad_usage,
-                fmt::format("{} gives no name for a table. Add --table NAME.", quote(source_text)));
+                fmt::format("{} gives no name for a table. Add --table NAME.", quote(first)));
   }
-  load.request.sources = {std::move(source.spec)};
-  load.source = std::move(source.descriptor);
   return load;
 }
 

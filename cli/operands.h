@@ -1,15 +1,20 @@
 #pragma once
 
+#include <memory>
+#include <string>
 #include <vector>
 
 #include "cli/command.h"
+#include "cli/source_command.h"
 #include "common/model/request.h"
 #include "common/os/descriptor.h"
 
 namespace waybill {
 
 // What flags say of where the rows come from, beside the operands.
-struct SourceOptions {};
+struct SourceOptions {
+  std::string command;
+};
 
 // They write to both arguments, which must outlive them.
 std::vector<Flag> source_flags(SourceOptions& sources, InputOptions& input);
@@ -19,6 +24,7 @@ struct PreparedLoad {
   LoadRequest request;
   Secrets secrets;
   Descriptor source;
+  std::unique_ptr<SourceCommand> command;  // Whose output the source is, if any.
 
   bool is_stream() const { return request.sources.at(0).stream; }
 };

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "common/error/error.h"
+#include "common/text/ascii.h"
 #include "common/text/names.h"
 #include "common/text/printable.h"
 
@@ -35,18 +36,13 @@ std::optional<SourceFormat> format_named(std::string_view name) {
 std::string extension_of(const std::filesystem::path& path) {
   std::string extension = path.extension().native();
   extension.erase(0, 1);
-  for (char& letter : extension) {
-    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
-  }
+  std::ranges::transform(extension, extension.begin(), ascii_lower);
   return extension;
 }
 
 std::filesystem::path uncompressed_name(std::string_view name) {
   const std::filesystem::path path(name);
-  const std::string extension = extension_of(path);
-  const bool compressed =
-      extension == "gz" || extension == "gzip" || extension == "zst" || extension == "zstd";
-  return compressed ? path.stem() : path.filename();
+  return named_compressed(name) ? path.stem() : path.filename();
 }
 
 }  // namespace
@@ -67,5 +63,20 @@ SourceFormat format_of(std::string_view name, const InputOptions& options) {
 }
 
 std::string stem_of(std::string_view name) { return uncompressed_name(name).stem(); }
+
+bool named_compressed(std::string_view name) {
+  const std::string extension = extension_of(name);
+  return extension == "gz" || extension == "gzip" || extension == "zst" || extension == "zstd";
+}
+
+bool format_is_named(std::string_view name, const InputOptions& options) {
+  return !options.format.empty() || format_named(extension_of(uncompressed_name(name)));
+}
+
+std::string name_sources(const std::vector<SourceSpec>& sources) {
+  if (sources.size() < 2) return sources.empty() ? "" : sources.front().name;
+  return fmt::format("{} (and {} more file{})", sources.front().name, sources.size() - 1,
+                     sources.size() == 2 ? "" : "s");
+}
 
 }  // namespace waybill

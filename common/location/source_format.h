@@ -3,8 +3,9 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include "common/model/input.h"
+#include "common/model/request.h"
 
 namespace waybill {
 
@@ -18,5 +19,14 @@ SourceFormat format_of(std::string_view name, const InputOptions& options);
 
 // A file's name without its folder, its extension, and any .gz or .zst after that.
 std::string stem_of(std::string_view name);
+
+// Whether the name ends in .gz or .zst.
+bool named_compressed(std::string_view name);
+
+// Whether `format_of` has more to go by than its default.
+bool format_is_named(std::string_view name, const InputOptions& options);
+
+// What messages call a load's sources: `a.csv`, or `a.csv (and 2 more files)`.
+std::string name_sources(const std::vector<SourceSpec>& sources);
 
 }  // namespace waybill

@@ -12,7 +12,9 @@
 namespace waybill {
 namespace {
 
-constexpr size_t kMostRequestBytes = size_t{1} << 20;
+// A request grows by 100 bytes and two paths for each of its files.
+constexpr size_t kMostRequestBytes = size_t{16} << 20;
+constexpr size_t kMostRequestBytesOfAnotherUser = size_t{1} << 20;
 constexpr int64_t kRequestWithinMs = 10'000;
 constexpr int64_t kProgressEveryMs = 100;
 
@@ -33,7 +35,8 @@ Session::Session(Desk& desk, Descriptor socket, uid_t user, std::function<void(S
     : desk_(desk),
       user_(user),
       ended_(std::move(ended)),
-      link_(desk.plant.loop, std::move(socket), kMostRequestBytes,
+      link_(desk.plant.loop, std::move(socket),
+            is_admin(user) ? kMostRequestBytes : kMostRequestBytesOfAnotherUser,
             {[this](Parcel parcel) { on_parcel(std::move(parcel)); },
              [this](const std::optional<Failure>& failure) {
                if (failure) send({*failure});

@@ -11,16 +11,24 @@
 #include "common/values/strings.h"
 
 namespace waybill {
+namespace {
+
+// No less than a file's name adds to an envelope, with its pointers and its padding.
+uint64_t name_bound(const std::string& name) { return name.size() + 48; }
+
+}  // namespace
 
 Framer::Framer(RowSource& source, const Plan& plan, const Limits& limits, uint64_t envelope_bound,
                std::function<void()> check_stop)
     : source_(source),
       source_name_(printable(plan.encoding.source)),
+      files_(plan.encoding.files),
       row_bytes_(plan.row_bytes),
       limits_(limits),
       check_stop_(std::move(check_stop)),
       pool_(std::make_shared<FramePool>(limits.max_bytes)),
       cells_(plan.routes.size()) {
+  if (!files_.empty()) envelope_bound += name_bound(std::ranges::max(files_, {}, name_bound));
   if (envelope_bound > limits.max_bytes) {
     throw Error(codes::ipc_metadata_limit_exceeded,
                 fmt::format("describing the columns of {} takes {} bytes of every frame, and "
@@ -90,7 +98,8 @@ bool Framer::size_next_row() {
 void Framer::refuse_row(const ErrorCode& code, std::string_view measure, uint64_t bytes,
                         std::string_view flag, uint64_t limit) const {
   throw Error(code, fmt::format("{}, line {}: the row takes {} bytes {}, and {} is {}. Raise it.",
-                                source_name_, row_->line, bytes, measure, flag, limit));
+                                files_.empty() ? source_name_ : printable(files_.at(row_->file)),
+                                row_->line, bytes, measure, flag, limit));
 }
 
 Frame Framer::next(std::optional<uint64_t> rows) {
@@ -105,17 +114,23 @@ void Framer::fill(Frame& frame, std::optional<uint64_t> rows) {
   const uint64_t most_rows = rows.value_or(limits_.max_rows);
   const uint64_t closes_at = rows ? limits_.max_bytes : limits_.frame_bytes;
   const uint64_t most_reserved = std::min(closes_at, limits_.max_bytes);
-  const uint64_t most_bytes = std::min(closes_at, room_);
+  uint64_t room = room_;
+  uint32_t file = UINT32_MAX;
   const size_t cell_bytes = cells_.size() * sizeof(Cell);
   char* at = frame.segment->data();
 
   while (row_ != nullptr || size_next_row()) {
+    const bool new_file = row_->file != file && !files_.empty();
+    if (new_file && frame.rows > 0) room -= std::min(room, name_bound(files_[row_->file]));
     if (frame.rows > 0 &&
         (frame.rows >= most_rows || frame.reservation + row_reservation_ > most_reserved ||
-         frame.bytes + row_noted_ > most_bytes)) {
+         frame.bytes + row_noted_ > std::min(closes_at, room))) {
       return;
     }
-    const FramedRow head{row_->line, row_->size, row_->file};
+    file = row_->file;
+    if (new_file) frame.files.push_back(files_[file]);
+    const auto file_in_frame = static_cast<uint32_t>(files_.empty() ? 0 : frame.files.size() - 1);
+    const FramedRow head{row_->line, row_->size, file_in_frame};
     std::memset(at + row_framed_ - 8, 0, 8);  // The padding; the rest is written over.
     std::memcpy(at, &head, sizeof head);
     std::memcpy(at + sizeof head, cells_.data(), cell_bytes);

@@ -25,6 +25,9 @@ struct Frame {
   bool last = false;
   std::shared_ptr<Segment> segment;
   FrameLayouts layouts;  // With --rejects.
+  // Of several files, those that its rows are from. In a frame, Row::file counts among these, so
+  // that its envelope names no others.
+  std::vector<std::string> files;
 
   std::string_view view() const { return {segment->data(), bytes}; }
 };
@@ -63,6 +66,7 @@ class Framer {
 
   RowSource& source_;
   std::string source_name_;
+  std::vector<std::string> files_;
   std::vector<Lane> lanes_;
   std::vector<size_t> counted_lanes_;  // Those whose length is not in bytes.
   uint64_t row_bytes_;

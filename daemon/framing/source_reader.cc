@@ -1,8 +1,19 @@
 #include "daemon/framing/source_reader.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+
 #include "common/fault/fault.h"
+#include "common/location/source_format.h"
+#include "common/text/names.h"
+#include "common/text/printable.h"
+#include "daemon/inference/decimal_commas.h"
 #include "daemon/inference/inference.h"
 #include "daemon/inference/sample_rows.h"
+#include "daemon/json/json_types.h"
+#include "daemon/json/planned_rows.h"
 
 namespace waybill {
 namespace {
@@ -11,12 +22,36 @@ namespace {
 constexpr size_t kFileSampleBytes = 4 * kMiB;
 constexpr size_t kStreamSampleBytes = 32 * kMiB;
 
+// Whether a flag names a column that is not among these, and may be a key that comes later.
+bool awaits_key(const InputOptions& input, const std::vector<std::string>& headers) {
+  const auto missing = [&](const std::string& name) { return !find_header(name, headers); };
+  const auto missing_column = [&](const std::string& name) {
+    return name != "all" && missing(name);
+  };
+  return std::ranges::any_of(input.types, missing, &Setting::name) ||
+         std::ranges::any_of(input.date_formats, missing, &Setting::name) ||
+         std::ranges::any_of(input.rounded, missing_column);
+}
+
+// A file may be called 2026.
+void keep_file_names_text(std::vector<SourceColumn>& columns, const std::string& header) {
+  const auto column = std::ranges::find(columns, header, &SourceColumn::header);
+  if (header.empty() || column == columns.end()) return;
+  *column = {.header = header,
+             .rule = {.inferred = true},
+             .has_values = true,
+             .reason = "--filename-column",
+             .extent = column->extent};
+}
+
 }  // namespace
 
 SourceReader::SourceReader(SourceAccess access, ReadControl& control)
     : access_(std::move(access)), control_(control) {}
 
 void SourceReader::open() {
+  framer_.reset();
+  planned_.reset();
   source_.reset();
   source_ = std::make_unique<ReplaySource>(open_sources(access_, control_));
 }
@@ -25,6 +60,8 @@ SourceShape SourceReader::sample(bool whole) {
   open();
   const SourceHeading& heading = source_->heading();
   Inference inference(heading, request_.input, request_.table.widen_columns);
+  Respeller respeller(heading);
+  JsonTypes json_types;
   SourceShape shape{.positional = heading.positional, .guesses = heading.guesses};
   const bool stream = request_.sources.at(0).stream;
   const size_t most = stream ? kStreamSampleBytes : kFileSampleBytes;
@@ -34,24 +71,59 @@ SourceShape SourceReader::sample(bool whole) {
         shape.rows_seen > limits_.max_rows || source_->bytes_kept() > limits_.frame_bytes;
     if (!whole && (source_->bytes_kept() >= most || (frame_waits && source_->stalled()))) break;
     const std::span<const Row> rows = whole ? source_->next() : source_->peek();
-    inference.observe(rows);
+    inference.add_columns(heading.headers);
+    inference.observe(respeller.respell(rows));
+    if (heading.keyed) json_types.observe(rows, heading.headers.size());
     keep_sample_rows(rows, heading.headers.size(), shape.samples);
     shape.rows_seen += rows.size();
     shape.whole = rows.empty();
   }
   // Nothing outgrows text, so only reading on finds the value that decides between two readings.
-  if (!shape.whole && !stream && inference.in_doubt()) return sample(true);
+  const bool read_on =
+      inference.in_doubt() ||
+      (heading.keyed && (heading.headers.empty() || awaits_key(request_.input, heading.headers)));
+  if (!shape.whole && !stream && read_on) return sample(true);
+  if (heading.keyed && heading.headers.empty()) {
+    throw Error(codes::empty_input,
+                fmt::format("{} has no object with a key, and so no columns. Nothing was "
+                            "published. If it may be empty, name its columns with --columns.",
+                            printable(name_sources(request_.sources))));
+  }
   shape.columns = inference.columns(shape.whole);
+  json_types.correct(shape.columns, request_.input, shape.whole);
+  keep_file_names_text(shape.columns, request_.input.filename_column);
   shape.warnings = source_->remarks().warnings;
   if (whole) source_.reset();
   return shape;
 }
 
+void SourceReader::check_gaps(const Plan& plan) {
+  for (const ColumnGap& gap : source_->heading().gaps) {
+    if (std::ranges::count(plan.routes, gap.column, &Route::source_index) == 0) continue;
+    if (request_.table.require_columns) {
+      throw Error(codes::missing_column, gap.description + ". Add it, or drop --require-columns.");
+    }
+    gap_warnings_.push_back(gap.description + "; it is NULL there.");
+  }
+}
+
 void SourceReader::cut_frames(const Plan& plan, uint64_t envelope_bound,
                               const std::vector<Receipt>& receipts) {
   if (!source_) open();
-  framer_ = std::make_unique<Framer>(*source_, plan, limits_, envelope_bound,
-                                     [this] { control_.check(); });
+  check_gaps(plan);
+  const SourceHeading& heading = source_->heading();
+  if (heading.keyed) {
+    planned_ = std::make_unique<PlannedRows>(*source_, request_, plan);
+  } else if (!heading.decimal_commas.empty()) {
+    planned_ = std::make_unique<RespelledSource>(*source_, plan);
+  }
+  // The journalled plan names no files, since all of it travels with every frame.
+  Plan with_files = plan;
+  if (request_.sources.size() > 1) {
+    for (const SourceSpec& file : request_.sources) with_files.encoding.files.push_back(file.name);
+  }
+  framer_ = std::make_unique<Framer>(planned_ ? *planned_ : *source_, with_files, limits_,
+                                     envelope_bound, [this] { control_.check(); });
   if (keeps_origins(request_.input)) framer_->note_rows({plan, source_->heading()});
   for (const Receipt& receipt : receipts) staged_[receipt.ordinal] = receipt;
 }
@@ -65,7 +137,10 @@ SourceReader::Cut SourceReader::next_frame() {
     // One with rejects is encoded again, for their sake.
     if (staged.mapped().rejected_rows == 0) cut.frame.segment.reset();
   }
-  if (cut.frame.last) cut.remarks = source_->remarks();
+  if (cut.frame.last) {
+    cut.remarks = planned_ ? planned_->remarks() : source_->remarks();
+    std::ranges::copy(gap_warnings_, std::back_inserter(cut.remarks.warnings));
+  }
   return cut;
 }
 

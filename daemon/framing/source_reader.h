@@ -32,12 +32,15 @@ class SourceReader {
 
  private:
   void open();
+  void check_gaps(const Plan& plan);
 
   SourceAccess access_;
   const LoadRequest& request_ = access_.request;
   const Limits& limits_ = access_.limits;
   ReadControl& control_;
   std::unique_ptr<ReplaySource> source_;
+  std::unique_ptr<RowSource> planned_;  // The source as the plan has it, if that differs.
+  std::vector<std::string> gap_warnings_;
   std::unique_ptr<Framer> framer_;
   std::map<uint64_t, Receipt> staged_;  // By ordinal.
   uint64_t ordinal_ = 0;

@@ -72,6 +72,18 @@ Inference::Inference(const SourceHeading& heading, const InputOptions& options, 
 
 Inference::~Inference() = default;
 
+void Inference::add_columns(const std::vector<std::string>& headers) {
+  const size_t known = state_->evidence.size();
+  if (headers.size() == known) return;
+  for (size_t column = known; column < headers.size(); ++column) {
+    state_->heading.headers.push_back(headers[column]);
+    state_->unsettled.push_back(column);
+  }
+  state_->evidence.resize(headers.size(), ColumnEvidence(state_->options.date_order));
+  state_->gauges.resize(headers.size());
+  state_->find_given_columns();
+}
+
 // A column at a time, so that the branches for its type predict well.
 void Inference::observe(std::span<const Row> rows) {
   for (const Row& row : rows) {

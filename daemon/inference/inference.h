@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "common/model/input.h"
@@ -17,6 +18,9 @@ class Inference {
   // `gauge_digits` asks for all of each column's Extent, and not its lengths alone.
   Inference(const SourceHeading& heading, const InputOptions& options, bool gauge_digits = false);
   ~Inference();
+
+  // Takes the headers that a `keyed` source has added.
+  void add_columns(const std::vector<std::string>& headers);
 
   void observe(std::span<const Row> rows);
 

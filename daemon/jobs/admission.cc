@@ -5,6 +5,8 @@
 
 #include <chrono>
 
+#include "common/location/source_format.h"
+#include "common/protocol/file_bundle.h"
 #include "common/protocol/wire.h"
 #include "common/text/names.h"
 #include "common/text/printable.h"
@@ -40,9 +42,27 @@ Limits limits_for(uid_t user, const LoadRequest& request, const Limits& configur
   return limits;
 }
 
-// How the paths were typed, the limits and the umask do not make it another load.
+void check_several_files(uid_t user, const LoadRequest& request, const Descriptor& source) {
+  for (const SourceSpec& spec : request.sources) {
+    if (spec.stream || spec.database) {
+      throw Error(codes::protocol_error, "a stream or a database must be a load's only source.");
+    }
+  }
+  if (user != geteuid() && !is_bundle(source.get())) {
+    forbid(
+        fmt::format("this daemon belongs to another user, so it reads only files that the "
+                    "command has opened, and {} are more than can be passed to it. Raise the "
+                    "hard limit on open files (ulimit -Hn), or load fewer at a time.",
+                    request.sources.size()));
+  }
+}
+
+// The limits and the umask do not make it another load. Nor does how the paths were typed, unless
+// that is loaded too.
 std::string key_of(uid_t user, LoadRequest request) {
-  for (SourceSpec& source : request.sources) source.name.clear();
+  if (request.input.filename_column.empty()) {
+    for (SourceSpec& source : request.sources) source.name.clear();
+  }
   request.target.name.clear();
   request.target.umask = 0;
   request.limits.clear();
@@ -64,9 +84,10 @@ std::shared_ptr<Job> make_job(Purpose purpose, uid_t user, LoadRequest request, 
     forbid("only this daemon's owner may clean a target through it.");
   }
   if ((purpose == Purpose::load || purpose == Purpose::plan) &&
-      (request.sources.size() != 1 || !source)) {
-    throw Error(codes::protocol_error, "a load needs one source, and its open descriptor.");
+      (request.sources.empty() || !source)) {
+    throw Error(codes::protocol_error, "a load needs a source, and its open descriptor.");
   }
+  if (request.sources.size() > 1) check_several_files(user, request, source);
   auto job = std::make_shared<Job>();
   job->purpose = purpose;
   job->source = std::move(source);
@@ -84,9 +105,9 @@ std::shared_ptr<Job> make_job(Purpose purpose, uid_t user, LoadRequest request, 
   report.target = record.request.target.name;
   report.table = record.request.table.name;
   report.mode = name_of(record.request.table.mode);
+  report.source = name_sources(record.request.sources);
   for (const SourceSpec& spec : record.request.sources) {
-    report.source = spec.name;
-    report.bytes_total = spec.stream ? 0 : spec.identity.size;
+    report.bytes_total += spec.stream ? 0 : spec.identity.size;
   }
   // No two streams are the same source.
   record.key = job->stream() ? report.job : key_of(user, record.request);

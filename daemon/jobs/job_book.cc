@@ -83,6 +83,17 @@ bool lacks_rejects_file(const Job& job) {
          !job.rejects_file;
 }
 
+const SourceSpec* find_changed_file(const std::vector<SourceSpec>& before,
+                                    const std::vector<SourceSpec>& now) {
+  std::map<std::string_view, FileIdentity> identities;
+  for (const SourceSpec& file : now) identities[file.path] = file.identity;
+  for (const SourceSpec& file : before) {
+    const auto same = identities.find(file.path);
+    if (same != identities.end() && same->second != file.identity) return &file;
+  }
+  return nullptr;
+}
+
 void tell_watchers(const std::shared_ptr<Job>& job) {
   for (const auto& [watcher, tell] : std::exchange(job->watchers, {})) tell();
 }
@@ -199,17 +210,17 @@ void JobBook::retire_outdated(const Job& newer) {
   for (const JobPtr& job : unfinished()) {
     const LoadRequest& old = job->record.request;
     if (job->run || job->stream() || job->record.report.user != newer.record.report.user ||
-        old.sources[0].path != request.sources[0].path ||
-        old.sources[0].identity == request.sources[0].identity ||
         old.target.name != request.target.name || old.target.path != request.target.path ||
         old.table.name != request.table.name) {
       continue;
     }
+    const SourceSpec* const changed = find_changed_file(old.sources, request.sources);
+    if (changed == nullptr) continue;
     job->secrets = newer.secrets;
     stop(job,
          make_failure(codes::source_changed,
                       fmt::format("{} has changed since this job began; job {} loads it afresh.",
-                                  printable(old.sources[0].name), newer.id())));
+                                  printable(changed->name), newer.id())));
   }
 }
 

@@ -109,10 +109,11 @@ std::string JobRun::chunk_path(uint64_t ordinal) const {
 }
 
 std::string JobRun::encode_task(const Frame& frame) const {
+  Encoding encoding = assignment_.plan.value().encoding;
+  encoding.files = frame.files;
   const std::string path = chunk_path(frame.ordinal);
-  return to_wire(EncodeTask{assignment_.plan.value().encoding, frame.ordinal, frame.rows,
-                            frame.bytes, frame.reservation, path,
-                            rejects_ ? JobRejects::side_path(path) : ""});
+  return to_wire(EncodeTask{std::move(encoding), frame.ordinal, frame.rows, frame.bytes,
+                            frame.reservation, path, rejects_ ? JobRejects::side_path(path) : ""});
 }
 
 void JobRun::on_cut(SourceReader::Cut cut) {

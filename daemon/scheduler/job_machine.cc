@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "common/model/overloaded.h"
+#include "daemon/source/outgrown.h"
 
 namespace waybill {
 namespace {
@@ -219,6 +220,9 @@ void JobMachine::handle(const Event& event, Millis now, std::vector<Command>& ou
                    if (auto setback = pass_.value().on_frame(it)) set_back(*setback);
                  },
                  [&](const SourceFailed& it) {
+                   if (it.failure.is(kSampleOutgrown)) {
+                     return set_back({it.failure, Setback::Remedy::widen});
+                   }
                    set_back({terms_.lacks_source ? source_needed() : it.failure},
                             terms_.lacks_source);
                  },

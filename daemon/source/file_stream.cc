@@ -75,7 +75,7 @@ size_t FileStream::read(std::span<char> into) {
     if (got < 0 && (errno == EINTR || errno == EAGAIN)) continue;
     if (got < 0) throw_errno("read " + printable(spec_.name));
     offset_ += got;
-    control_.bytes_read = offset_;
+    control_.bytes_read += got;
     if (!spec_.stream && (got == 0 || offset_ > spec_.identity.size)) check_identity();
     return got;
   }

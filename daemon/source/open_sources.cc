@@ -1,43 +1,112 @@
 #include "daemon/source/open_sources.h"
 
 #include <string>
+#include <vector>
 
 #include "common/error/error.h"
 #include "common/location/source_format.h"
+#include "common/protocol/file_bundle.h"
 #include "common/text/printable.h"
 #include "daemon/csv/csv_source.h"
+#include "daemon/json/json_source.h"
 #include "daemon/parquet/parquet_source.h"
+#include "daemon/source/compression.h"
+#include "daemon/source/file_set.h"
+#include "daemon/source/read_ahead.h"
+#include "daemon/source/selection.h"
 
 namespace waybill {
 namespace {
+
+// Below this, a thread costs more than it saves.
+constexpr uint64_t kReadAheadFrom = 256 * 1024;
+
+std::unique_ptr<ByteStream> open_bytes(const SourceSpec& spec, SourceFormat format, int descriptor,
+                                       ReadControl& control) {
+  auto file = std::make_unique<FileStream>(spec, descriptor, control);
+  // Binary data may start with any bytes, so there the name alone tells of compression.
+  const bool promised = named_compressed(spec.name);
+  if (!promised && format != SourceFormat::csv && format != SourceFormat::json) return file;
+  Unpacked unpacked = decompress(std::move(file), printable(spec.name), promised);
+  const bool ahead = unpacked.compressed && !spec.stream && spec.identity.size >= kReadAheadFrom;
+  return ahead ? read_ahead(std::move(unpacked.bytes)) : std::move(unpacked.bytes);
+}
+
+// Some JSON would pass for CSV.
+std::unique_ptr<ByteStream> unless_json(std::unique_ptr<ByteStream> bytes, const SourceSpec& spec,
+                                        const InputOptions& options) {
+  if (format_is_named(spec.name, options)) return bytes;
+  auto head = std::make_unique<PeekStream>(std::move(bytes));
+  if (!starts_as_json(*head)) return head;
+  throw Error(codes::ambiguous_input,
+              printable(spec.name) +
+                  " starts as JSON does, and has no extension to say what it is. Pass --format "
+                  "jsonl, or --format csv.");
+}
 
 // One file or stream. `descriptor` is as for FileStream.
 std::unique_ptr<RowSource> open_file_source(const SourceAccess& access, const SourceSpec& spec,
                                             int descriptor, ReadControl& control) {
   const InputOptions& options = access.request.input;
   const std::string name = printable(spec.name);
-  const auto bytes = [&]() -> std::unique_ptr<ByteStream> {
-    return std::make_unique<FileStream>(spec, descriptor, control);
-  };
-  switch (format_of(spec.name, options)) {
+  const SourceFormat format = format_of(spec.name, options);
+  const auto bytes = [&] { return open_bytes(spec, format, descriptor, control); };
+  switch (format) {
+    case SourceFormat::csv:
+      return open_csv(unless_json(bytes(), spec, options), name, options,
+                      access.limits.max_row_bytes);
+    case SourceFormat::json: return open_json(bytes(), name, options, access.limits.max_row_bytes);
     case SourceFormat::parquet:
       return open_parquet(spec, descriptor, control, access.limits.max_row_bytes);
-    case SourceFormat::csv: return open_csv(bytes(), name, options, access.limits.max_row_bytes);
 
     default: throw Error(codes::bad_usage, "this daemon cannot read the format of " + name + ".");
   }
 }
 
+std::unique_ptr<RowSource> open_several_files(const SourceAccess& access, ReadControl& control) {
+  std::vector<uint64_t> bytes_before{0};
+  for (const SourceSpec& spec : access.request.sources) {
+    bytes_before.push_back(bytes_before.back() + spec.identity.size);
+  }
+  // The set closes each file before it opens the next.
+  const auto bundled = std::make_shared<Descriptor>();
+  return open_file_set(access.request, [&access, &control, bytes_before, bundled](uint32_t file) {
+    const SourceSpec& spec = access.request.sources[file];
+    control.bytes_read = bytes_before[file];
+    if (spec.path.empty()) {
+      *bundled = file_in_bundle(access.descriptor, file);
+      if (!*bundled) {
+        throw Error(codes::source_unreadable, "the daemon could not take the descriptor of " +
+                                                  printable(spec.name) +
+                                                  " from the command. Run the load again.");
+      }
+    }
+    return open_file_source(access, spec, spec.path.empty() ? bundled->get() : -1, control);
+  });
+}
+
 // The sources with all of their own columns.
 std::unique_ptr<RowSource> open_any_source(const SourceAccess& access, ReadControl& control) {
   const SourceSpec& first = access.request.sources.at(0);
+  if (access.request.sources.size() > 1) return open_several_files(access, control);
   return open_file_source(access, first, access.descriptor, control);
 }
 
 }  // namespace
 
 std::unique_ptr<RowSource> open_sources(const SourceAccess& access, ReadControl& control) {
-  return open_any_source(access, control);
+  control.bytes_read = 0;
+  const LoadRequest& request = access.request;
+  const InputOptions& options = request.input;
+  // Only a lone CSV file knows all the columns that --null-in may name.
+  const bool null_in_waits = !options.column_null_words.empty() &&
+                             (request.sources.size() > 1 ||
+                              format_of(request.sources.at(0).name, options) != SourceFormat::csv);
+  if (!selects_columns(options) && !null_in_waits) return open_any_source(access, control);
+
+  auto inner = std::make_shared<SourceAccess>(access);
+  inner->request.input.column_null_words.clear();
+  return select_columns(open_any_source(*inner, control), {inner, &inner->request}, options);
 }
 
 }  // namespace waybill

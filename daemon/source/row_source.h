@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -9,6 +10,12 @@
 #include "common/rows/row.h"
 
 namespace waybill {
+
+// A column that some of a load's files lack, and that is NULL in their rows.
+struct ColumnGap {
+  uint32_t column = 0;
+  std::string description;
+};
 
 // What a source knows before its first row.
 struct SourceHeading {
@@ -21,6 +28,12 @@ struct SourceHeading {
   // with a point, or NaN, Infinity and -Infinity; ISO 8601, with an offset if zoned; \x and
   // hexadecimal digits.
   std::vector<SourceColumn> catalog;
+  // As JSON is. Each value then follows its JsonTag, and `next` may add headers at the end: those
+  // that the first row it returns has brought.
+  bool keyed = false;
+  // These are for several files. The second is by Row::file, or empty if they share one mark.
+  std::vector<ColumnGap> gaps;
+  std::vector<bool> decimal_commas;
 };
 
 // What a source has passed over so far.
@@ -48,5 +61,15 @@ class RowSource {
 
   virtual SourceRemarks remarks() const = 0;
 };
+
+// Takes from the front of `rows` as many as a source that lays out `width` cells for each should
+// give at once, since a narrow source's rows may become far wider.
+inline std::span<const Row> take_rows(std::span<const Row>& rows, size_t width) {
+  constexpr size_t kCellsAtOnce = 65'536;
+  const std::span<const Row> taken =
+      rows.first(std::min(rows.size(), 1 + (kCellsAtOnce / (width + 1))));
+  rows = rows.subspan(taken.size());
+  return taken;
+}
 
 }  // namespace waybill

@@ -72,7 +72,40 @@ TEST_F(PreparingALoad, SaysWhichArgumentIsMissingOrMisplaced) {
   EXPECT_THAT(refusal({"a.csv"}), HasSubstr("TARGET is missing"));
   EXPECT_THAT(refusal({"shop.db"}), HasSubstr("SOURCE is missing"));
   EXPECT_THAT(refusal({"shop.db", "a.csv"}), HasSubstr("Write: a.csv shop.db"));
-  EXPECT_THAT(refusal({"a.csv", "b.csv", "shop.db"}), HasSubstr("one SOURCE"));
+  EXPECT_THAT(refusal({"a.csv", "shop.db", "--source-command", "true"}), HasSubstr("TARGET alone"));
+}
+
+TEST_F(PreparingALoad, ExpandsAPatternInOrderUnlessAFileHasThatName) {
+  const std::string second = test::write_file(scratch / "b[1].csv.gz", "");
+  EXPECT_EQ(prepare({second, "shop.db"}).request.table.name, "b_1");
+  const PreparedLoad load = prepare({scratch / "*.csv*", "shop.db", "--table", "t"});
+  ASSERT_EQ(load.request.sources.size(), 2);
+  EXPECT_EQ(load.request.sources[0].name, file);
+  EXPECT_EQ(load.request.sources[1].name, second);
+  EXPECT_THAT(refusal({scratch / "*.csv", "shop.db"}), HasSubstr("Add --table"));
+  EXPECT_THAT(refusal({scratch / "*.tsv", "shop.db"}), HasSubstr("no file matches"));
+}
+
+TEST_F(PreparingALoad, RefusesFilesThatCannotBeOneLoad) {
+  const std::string json = test::write_file(scratch / "a.jsonl", "{}");
+  const auto beside = [&](const std::string& other) {
+    return refusal({file, other, "shop.db", "--table", "t"});
+  };
+  EXPECT_THAT(beside("-"), HasSubstr("only source"));
+  EXPECT_THAT(beside(scratch / "*.csv"), HasSubstr("the same file"));
+  EXPECT_THAT(beside(json), HasSubstr("differ in format"));
+  EXPECT_THAT(beside(scratch / "none.csv"), StartsWith("source_unreadable"));
+}
+
+TEST_F(PreparingALoad, ChecksTheFlagsThatChooseColumns) {
+  const InputOptions input =
+      prepare({file, "a.db", "--exclude", "a,b", "--exclude", "c", "--rename", "x=1=y"})
+          .request.input;
+  EXPECT_EQ(input.excluded, (Words{"a", "b", "c"}));
+  EXPECT_EQ(input.renames.at(0).name, "x=1");
+  EXPECT_THAT(refusal({file, "a.db", "--exclude", "a", "--columns", "b"}), HasSubstr("Keep one"));
+  EXPECT_THAT(refusal({file, "a.db", "--rename", "a=b,c=d"}), HasSubstr("one OLD=NEW"));
+  EXPECT_THAT(refusal({file, "a.db", "--format", "jsonn"}), HasSubstr("Did you mean"));
 }
 
 TEST_F(PreparingALoad, ShowsNoPasswordOfAMisplacedUrl) {

@@ -74,6 +74,22 @@ TEST_F(OtherUsers, OneInTheGroupLoadsIntoAConnectionThatListsThem) {
   EXPECT_EQ(target->count("t"), 100);
 }
 
+TEST_F(OtherUsers, SeveralFilesTravelAsDescriptorsAsFarAsTheHardLimitAllows) {
+  for (int file = 0; file < 300; ++file) {
+    fs::permissions(sandbox.write(fmt::format("p{}.csv", file), make_csv(1, file)),
+                    fs::perms::others_read, fs::perm_options::add);
+  }
+  const auto load_under = [&](const std::string& limit) {
+    const std::string script = "ulimit " + limit + "; exec $0 load p*.csv @open --table t --json";
+    return run({"sh", "-c", script, test_program("waybill")},
+               sandbox.inside({.identity = user("nobody")}));
+  };
+  EXPECT_THAT(load_under("-n 100").out, HasSubstr("ulimit -Hn"));
+  const Outcome outcome = load_under("-Sn 100");
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_EQ(target->count("t"), 300);
+}
+
 TEST_F(OtherUsers, TheGroupCountsAsAPrimaryGroupToo) {
   Identity who = user("nobody", false);
   who.group = getgrnam("users")->gr_gid;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <map>
 
+#include "common/location/source_format.h"
+#include "common/model/plan_notes.h"
 #include "common/text/name_index.h"
 #include "common/text/names.h"
 #include "common/text/printable.h"
@@ -190,6 +192,7 @@ void plan_existing_table(Plan& plan, const LoadRequest& request, const MakePlan&
     if (request.table.require_columns) {
       throw Error(codes::missing_column, lacks + ". Add it, or drop --require-columns.");
     }
+    plan.notes.push_back({std::string(kUnfedColumnNote), column.name});
     plan.warnings.push_back(
         fmt::format("{}; {}{}.", lacks, merge ? "it stays as it is, and in new rows " : "",
                     column.has_default ? "it takes its default" : "it is NULL"));
@@ -242,7 +245,7 @@ Plan plan_columns(const LoadRequest& request, const MakePlan& task, const std::s
   plan.encoding.engine = request.target.engine;
   plan.encoding.algorithm =
       request.verify == Verify::digest ? Algorithm::xxh3_128 : Algorithm::none;
-  plan.encoding.source = request.sources.at(0).name;
+  plan.encoding.source = name_sources(request.sources);
   if (table) {
     plan_existing_table(plan, request, task, *table, types);
   } else {

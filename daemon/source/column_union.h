@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace waybill {
+
+// The columns of several files, in order of first appearance. A header joins the column that is
+// spelled as it is or, failing that, one that folds alike. No two of one file join the same.
+class ColumnUnion {
+ public:
+  const std::vector<std::string>& headers() const { return headers_; }
+
+  void start_file();
+  // Takes those of the file's headers that are new since the last call.
+  void match(const std::vector<std::string>& headers);
+  // For each of them, its column.
+  const std::vector<uint32_t>& columns() const { return columns_; }
+
+ private:
+  using Index = std::multimap<std::string, uint32_t>;
+
+  uint32_t claim(const Index& index, const std::string& name);
+
+  std::vector<std::string> headers_;
+  Index by_spelling_;
+  Index by_folded_name_;
+  std::vector<bool> claimed_;  // By the current file.
+  std::vector<uint32_t> columns_;
+};
+
+}  // namespace waybill

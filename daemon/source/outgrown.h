@@ -1,0 +1,11 @@
+#pragma once
+
+#include "common/error/codes.h"
+
+namespace waybill {
+
+// A file has shown what its sample did not, so it is to be sampled whole and planned again. This
+// goes from the source to the scheduler alone, and only while the load can still start over.
+inline constexpr ErrorCode kSampleOutgrown{"sample_outgrown", Blame::bug};
+
+}  // namespace waybill
