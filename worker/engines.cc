@@ -1,5 +1,7 @@
 #include "worker/engines.h"
 
+#include "worker/bcp/encoder.h"
+#include "worker/mssql/mssql.h"
 #include "worker/postgres/postgres.h"
 #include "worker/sqlite/sqlite.h"
 
@@ -9,6 +11,7 @@ EngineParts parts_of(Engine engine) {
   switch (engine) {
     case Engine::sqlite: return {sqlite::make_target, sqlite::encode_frame};
     case Engine::postgresql: return {postgres::make_target, postgres::encode_frame};
+    case Engine::mssql: return {mssql::make_target, bcp::encode_frame, bcp::rounds_further};
   }
   throw Error(codes::internal_error, "a target of no known engine");
 }

@@ -15,6 +15,7 @@ inline constexpr int kNoSuchObject = 208;
 inline constexpr int kConstraintConflict = 547;
 inline constexpr int kLockTimeout = 1222;
 inline constexpr int kObjectExists = 2714;
+inline constexpr int kNameInUse = 15335;  // From sp_rename.
 }  // namespace number
 
 // An error as the server, or db-lib, gave it.

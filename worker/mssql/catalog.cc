@@ -1,0 +1,155 @@
+#include "worker/mssql/catalog.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/text/printable.h"
+
+namespace waybill::mssql {
+namespace {
+
+// TYPE_NAME of the system type sees through an alias. CLR types have only their own name.
+constexpr const char* kSelectColumns = R"(
+  SELECT name, COALESCE(TYPE_NAME(system_type_id), TYPE_NAME(user_type_id)), max_length,
+    [precision], scale, collation_name, CAST(COLLATIONPROPERTY(collation_name, 'CodePage') AS int),
+    is_nullable, default_object_id, is_identity,
+    CASE WHEN is_computed = 1 OR is_column_set = 1
+      OR COLUMNPROPERTY(object_id, name, 'GeneratedAlwaysType') > 0 THEN 1 ELSE 0 END,
+    CASE WHEN user_type_id <> system_type_id THEN 1 ELSE 0 END, is_ansi_padded,
+    CASE WHEN OBJECT_DEFINITION(default_object_id) LIKE '%NEXT VALUE FOR%' THEN 1 ELSE 0 END
+  FROM sys.columns WHERE object_id = {} ORDER BY column_id)";
+
+constexpr const char* kSelectForeignKeys = R"(
+  SELECT f.object_id, f.name,
+    f.parent_object_id, OBJECT_SCHEMA_NAME(f.parent_object_id), OBJECT_NAME(f.parent_object_id),
+    f.referenced_object_id, OBJECT_SCHEMA_NAME(f.referenced_object_id),
+    OBJECT_NAME(f.referenced_object_id), COL_NAME(k.parent_object_id, k.parent_column_id),
+    COL_NAME(k.referenced_object_id, k.referenced_column_id)
+  FROM sys.foreign_keys f JOIN sys.foreign_key_columns k ON k.constraint_object_id = f.object_id
+    LEFT JOIN sys.indexes i ON i.object_id = f.referenced_object_id AND i.index_id = f.key_index_id
+  WHERE f.is_disabled = 0 AND {}
+  ORDER BY CASE WHEN i.is_primary_key = 1 THEN 0 ELSE 1 END, f.object_id, k.constraint_column_id)";
+
+std::optional<bcp::Type> type_in(const Result& result, size_t row) {
+  std::optional<bcp::Type> type = bcp::parse_type(result.text(row, 1));
+  if (!type) return type;
+  using bcp::Base;
+  const Base base = type->base;
+  if (bcp::is_decimal(base)) type->precision = result.count(row, 3);
+  if (bcp::is_decimal(base) || (base >= Base::time && base <= Base::datetimeoffset)) {
+    type->scale = result.count(row, 4);
+  }
+  if (base >= Base::character && base != Base::text && base != Base::ntext && base != Base::image) {
+    type->length = std::max<int64_t>(result.integer(row, 2), 0) / (bcp::is_wide(base) ? 2 : 1);
+  }
+  type->collation = result.text(row, 5);
+  if (bcp::is_narrow(base)) type->code_page = result.count(row, 6);
+  return type;
+}
+
+CatalogColumn column_in(const Result& result, size_t row) {
+  const std::string type_name = result.text(row, 1);
+  const bool rowversion = type_name == "timestamp" || type_name == "rowversion";
+  CatalogColumn column{.name = result.text(row, 0),
+                       .type_name = type_name,
+                       .type = rowversion ? std::nullopt : type_in(result, row),
+                       .not_null = !result.boolean(row, 7),
+                       .has_default = result.boolean(row, 8) || result.boolean(row, 9),
+                       .identity = result.boolean(row, 9),
+                       .generated = rowversion || result.boolean(row, 10),
+                       .alias = result.boolean(row, 11),
+                       .from_sequence = result.boolean(row, 13)};
+  column.trims = (type_name == "varchar" || type_name == "varbinary") && column.type->length != 0 &&
+                 !result.boolean(row, 12);
+  return column;
+}
+
+}  // namespace
+
+std::string find_schema(Transaction& transaction, const std::string& name) {
+  const Result result = transaction.run(
+      name.empty() ? "SELECT SCHEMA_NAME()"
+                   : fmt::format("SELECT SCHEMA_NAME(SCHEMA_ID({}))", literal(name)));
+  if (!result.null(0, 0)) return result.text(0, 0);
+  const std::string target = printable(transaction.assignment().request.target.name);
+  throw Error(
+      codes::bad_usage,
+      name.empty()
+          ? fmt::format("the user of {} has no default schema. Give --table SCHEMA.TABLE.", target)
+          : fmt::format("there is no schema {} in {}. Create it, or check its name.", quote(name),
+                        target));
+}
+
+Place find_table(Transaction& transaction, const tds::TableName& name) {
+  const Result result = transaction.run(fmt::format(
+      "SELECT SCHEMA_NAME(schema_id), name, object_id, CONVERT(varchar(30), create_date, 126),"
+      " RTRIM(type), OBJECTPROPERTY(object_id, 'TableIsMemoryOptimized')"
+      " FROM sys.objects WHERE object_id = OBJECT_ID({})",
+      literal(name.schema.empty() ? bracket(name.table) : qualified(name.schema, name.table))));
+  if (result.rows() == 0) return {find_schema(transaction, name.schema), name.table};
+  Place place{result.text(0, 0), result.text(0, 1), result.integer(0, 2),
+              result.text(0, 2) + ' ' + result.text(0, 3)};
+  if (result.text(0, 4) != "U" || result.boolean(0, 5)) {
+    throw Error(
+        codes::unsuitable_table,
+        fmt::format(
+            "{} is {}. Name an ordinary table with --table.", quote(place.display()),
+            result.boolean(0, 5) ? "memory-optimized, so it cannot be locked" : "not a table"));
+  }
+  return place;
+}
+
+const CatalogColumn* Definition::find(std::string_view name) const {
+  const auto found = std::ranges::find(columns, name, &CatalogColumn::name);
+  return found != columns.end() ? &*found : nullptr;
+}
+
+std::vector<ForeignKey> read_foreign_keys(Transaction& transaction, const std::string& where) {
+  const Result result = transaction.run(fmt::format(kSelectForeignKeys, where));
+  std::vector<ForeignKey> keys;
+  for (size_t row = 0; row < result.rows(); ++row) {
+    if (row == 0 || result.integer(row, 0) != result.integer(row - 1, 0)) {
+      keys.push_back({.name = result.text(row, 1),
+                      .from = {result.text(row, 3), result.text(row, 4), result.integer(row, 2)},
+                      .to = {result.text(row, 6), result.text(row, 7), result.integer(row, 5)}});
+    }
+    keys.back().from_columns.push_back(result.text(row, 8));
+    keys.back().to_columns.push_back(result.text(row, 9));
+  }
+  return keys;
+}
+
+Definition read_definition(Transaction& transaction, const Place& place) {
+  Definition definition;
+  std::string described = place.identity;
+  const Result columns = transaction.run(fmt::format(kSelectColumns, place.object_id));
+  for (size_t row = 0; row < columns.rows(); ++row) {
+    const CatalogColumn& column = definition.columns.emplace_back(column_in(columns, row));
+    described +=
+        fmt::format("\n{} {} {}{}{}{}", bracket(column.name),
+                    column.type ? bcp::type_name(*column.type) : column.type_name, column.not_null,
+                    column.has_default, column.identity, column.generated);
+  }
+  definition.fingerprint = hash_bytes(described).hex();
+
+  const Result facts =
+      transaction.run(fmt::format("SELECT OBJECTPROPERTY({0}, 'TableHasForeignRef'),"
+                                  " (SELECT COUNT(*) FROM sys.stats WHERE object_id = {0})",
+                                  place.object_id));
+  definition.references =
+      read_foreign_keys(transaction, fmt::format("f.referenced_object_id = {}", place.object_id));
+  definition.referenced = facts.boolean(0, 0) || !definition.references.empty();
+  definition.has_statistics = facts.boolean(0, 1);
+  return definition;
+}
+
+uint32_t database_code_page(Transaction& transaction) {
+  return transaction
+      .run(
+          "SELECT CAST(COLLATIONPROPERTY(CAST(DATABASEPROPERTYEX(DB_NAME(), 'Collation')"
+          " AS nvarchar(128)), 'CodePage') AS int)")
+      .count(0, 0);
+}
+
+}  // namespace waybill::mssql

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/bcp/type.h"
+#include "worker/mssql/session.h"
+
+// What the server's catalog says of the user's table.
+namespace waybill::mssql {
+
+// Where a table is or would be.
+struct Place {
+  std::string schema;
+  std::string table;
+  int64_t object_id = 0;
+  // Tells this table from any other that has had, or will have, its name or its id.
+  std::string identity;
+
+  bool exists() const { return !identity.empty(); }
+  std::string display() const { return schema + '.' + table; }
+  std::string quoted() const { return qualified(schema, table); }
+};
+
+// Without a schema, looks where the server does: in the user's default, then in dbo. Refuses a
+// missing schema, and an object that is no ordinary table.
+Place find_table(Transaction& transaction, const tds::TableName& name);
+
+// The schema's name as the catalog spells it; the user's default for none. Throws `bad_usage`.
+std::string find_schema(Transaction& transaction, const std::string& name);
+
+struct CatalogColumn {
+  std::string name;
+  std::string type_name;          // Without sizes.
+  std::optional<bcp::Type> type;  // Nothing for xml, sql_variant and the like.
+  bool not_null = false;
+  bool has_default = false;
+  bool identity = false;
+  bool generated =
+      false;           // Computed, a rowversion, the period of a temporal table or a column set.
+  bool alias = false;  // Its type is one of the user's.
+  bool trims = false;  // It was made with ANSI_PADDING off.
+  bool from_sequence = false;
+};
+
+struct ForeignKey {
+  std::string name;
+  Place from;
+  Place to;
+  std::vector<std::string> from_columns;
+  std::vector<std::string> to_columns;
+
+  bool to_itself() const { return from.object_id == to.object_id; }
+};
+
+struct Definition {
+  std::vector<CatalogColumn> columns;
+  std::vector<ForeignKey> references;  // The enabled ones to this table, its primary key's first.
+  bool referenced = false;             // Perhaps by a table that the user cannot see.
+  bool has_statistics = false;
+  std::string fingerprint;  // Of the table's identity and columns.
+
+  const CatalogColumn* find(std::string_view name) const;
+};
+
+Definition read_definition(Transaction& transaction, const Place& place);
+
+// The enabled foreign keys that `where` picks from sys.foreign_keys f.
+std::vector<ForeignKey> read_foreign_keys(Transaction& transaction, const std::string& where);
+
+// Of narrow text that names no collation.
+uint32_t database_code_page(Transaction& transaction);
+
+}  // namespace waybill::mssql

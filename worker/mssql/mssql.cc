@@ -1,0 +1,41 @@
+#include "worker/mssql/mssql.h"
+
+#include "worker/mssql/marks.h"
+#include "worker/mssql/plan.h"
+#include "worker/mssql/publish.h"
+#include "worker/mssql/stage.h"
+#include "worker/mssql/sweep.h"
+
+namespace waybill::mssql {
+namespace {
+
+class MssqlTarget final : public Target {
+ public:
+  explicit MssqlTarget(const Assignment& assignment) : session_(assignment) {}
+
+  Probed probe() override { return mssql::probe(session_); }
+  Plan plan(const MakePlan& task) override { return make_plan(session_, task); }
+  StageState open_stage(const OpenStage& task) override {
+    return mssql::open_stage(session_, task);
+  }
+  Imported import(const Import& task, std::string_view bytes) override {
+    return import_chunk(session_, task, bytes);
+  }
+  Ranges survey(const Survey& task) override { return mssql::survey(session_, task); }
+  Digest audit(const Audit& task) override { return mssql::audit(session_, task); }
+  Publication publish(const Publish& task) override { return mssql::publish(session_, task); }
+  StageState settle() override { return mssql::settle(session_); }
+  Swept sweep(const Sweep& task) override { return mssql::sweep(session_, task); }
+  Forgotten forget() override { return forget_marks(session_); }
+
+ private:
+  Session session_;
+};
+
+}  // namespace
+
+std::unique_ptr<Target> make_target(const Assignment& assignment) {
+  return std::make_unique<MssqlTarget>(assignment);
+}
+
+}  // namespace waybill::mssql

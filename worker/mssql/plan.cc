@@ -1,0 +1,255 @@
+#include "worker/mssql/plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+
+#include "common/bcp/code_page.h"
+#include "common/text/ascii.h"
+#include "common/text/printable.h"
+#include "worker/bcp/types.h"
+#include "worker/mssql/ledger.h"
+#include "worker/mssql/marks.h"
+#include "worker/mssql/rights.h"
+#include "worker/mssql/statements.h"
+
+namespace waybill::mssql {
+namespace {
+
+using bcp::Base;
+
+constexpr uint32_t kMaxSizedUnits = bcp::kMaxSizedBytes / 2;
+constexpr size_t kLongestBound = std::string_view("YYYY-MM-DD HH:MM:SS.1234567").size();
+
+Place find_named_table(Transaction& transaction) {
+  const std::string& text = transaction.assignment().request.table.name;
+  const tds::TableName name = tds::parse_table_name(text);
+  constexpr std::string_view kOwn = "_waybill_";
+  if (equal_ignoring_case(name.table.substr(0, kOwn.size()), kOwn)) {
+    throw Error(codes::bad_usage,
+                fmt::format("the table name {} starts as Waybill's own do. Give another with "
+                            "--table.",
+                            quote(text)));
+  }
+  return find_table(transaction, name);
+}
+
+// What is known of the table before the source is read.
+struct Outlook {
+  Definition definition;
+  std::string stage_schema;
+};
+
+Outlook check_place(Transaction& transaction, const Place& place) {
+  const LoadRequest& request = transaction.assignment().request;
+  const TableOptions& options = request.table;
+  check_table(request, place.display(), place.exists());
+  Outlook outlook{.stage_schema = place.schema};
+  if (!options.stage_schema.empty()) {
+    outlook.stage_schema =
+        find_schema(transaction, tds::parse_table_name(options.stage_schema).table);
+  }
+  if (place.exists()) outlook.definition = read_definition(transaction, place);
+  check_rights(transaction, place, outlook.definition, outlook.stage_schema,
+               options.add_columns || options.widen_columns);
+  if (place.exists()) check_row_security(transaction, place, outlook.definition, false);
+  return outlook;
+}
+
+void check_threshold(Transaction& transaction) {
+  const Assignment& assignment = transaction.assignment();
+  if (assignment.limits.stage_allocated_bytes_stop_threshold == 0 ||
+      !transaction.run("SELECT OBJECT_ID('sys.allocation_units')").null(0, 0)) {
+    return;
+  }
+  throw Error(codes::bad_usage,
+              fmt::format("{} does not report how much room a table takes. Load without "
+                          "stage_allocated_bytes_stop_threshold, or use --max-total-encoded-bytes.",
+                          printable(assignment.request.target.name)));
+}
+
+bool is_varying(Base base) {
+  return base == Base::varchar || base == Base::nvarchar || base == Base::varbinary;
+}
+
+bool is_whole(Base base) { return base >= Base::tinyint && base <= Base::bigint; }
+
+TableColumn table_column(const CatalogColumn& column) {
+  TableColumn planned{.name = column.name,
+                      .not_null = column.not_null,
+                      .has_default = column.has_default,
+                      .generated = column.generated};
+  if (column.type) {
+    const Base base = column.type->base;
+    planned.type = bcp::target_type(*column.type);
+    planned.can_widen =
+        !column.alias && (is_varying(base) || is_whole(base) || bcp::is_decimal(base) ||
+                          (base >= Base::date && base <= Base::datetimeoffset));
+    return planned;
+  }
+  // The server converts text to any of these, but to a sql_variant none that is (max).
+  planned.type =
+      bcp::target_type({.length = column.type_name == "sql_variant" ? kMaxSizedUnits : 0});
+  planned.type.declared = planned.type.cast = column.type_name;
+  return planned;
+}
+
+// A string keeps its base and its collation, and nothing else becomes one.
+TargetType widened(const bcp::Type& old, const ValueType& value, const TypeSystem& types) {
+  if (!is_varying(old.base)) {
+    const TargetType type = types.holding(value);
+    return type.value.kind == Kind::text ? bcp::target_type(old) : type;
+  }
+  bcp::Type type = old;
+  const uint64_t length = uint64_t{value.length} * (old.code_page == bcp::kUtf8 ? 3 : 2);
+  const uint32_t most = bcp::is_wide(old.base) ? kMaxSizedUnits : bcp::kMaxSizedBytes;
+  type.length = length > most ? 0 : static_cast<uint32_t>(length);
+  return bcp::target_type(type);
+}
+
+// FreeTDS names no collation in its INSERT BULK, so only the database's code page is sure to be
+// understood. The encoder still checks each value against the column's own.
+void stage_foreign_text(Plan& plan, uint32_t code_page) {
+  for (size_t i = 0; i < plan.routes.size(); ++i) {
+    const Column& column = plan.encoding.columns[i];
+    const bcp::Type type = bcp::field_of(column).type;
+    if (!bcp::is_narrow(type.base) || type.code_page == code_page) continue;
+    const size_t collation = column.type.find(' ');
+    plan.routes[i].stage_type =
+        bcp::type_name({.length = type.length > kMaxSizedUnits ? 0 : type.length}) +
+        (collation == std::string::npos ? "" : column.type.substr(collation));
+    plan.routes[i].cast = column.type;
+  }
+}
+
+void check_indexes(const Plan& plan) {
+  std::vector<Key> keys = plan.indexes;
+  keys.push_back(plan.primary_key);
+  for (const Key& key : keys) {
+    for (const Column& column : plan.encoding.columns) {
+      const bcp::Type type = bcp::field_of(column).type;
+      if (std::ranges::count(key.columns, column.name) == 0 || bcp::most_bytes(type) != 0) continue;
+      throw Error(codes::bad_usage,
+                  fmt::format("SQL Server cannot index the column {}, which would be {}. Give it a "
+                              "length, as in --type {}=nvarchar(450).",
+                              quote(column.name), printable(column.type), printable(column.name)));
+    }
+  }
+}
+
+void check_window(const Plan& plan) {
+  const std::optional<Window>& window = plan.encoding.window;
+  if (!window || std::max(window->from.size(), window->to.size()) <= kLongestBound) return;
+  throw Error(codes::bad_usage,
+              "SQL Server keeps seven digits of a second. Give --from and --to no more than that.");
+}
+
+void warn_of_columns(Plan& plan, const Definition& definition) {
+  for (const CatalogColumn& column : definition.columns) {
+    if (!is_loaded(plan, column.name)) continue;
+    if (column.trims) {
+      plan.warnings.push_back(fmt::format(
+          "the column {} was made with ANSI_PADDING off, so the server trims its values' ends.",
+          quote(column.name)));
+    }
+    if (column.from_sequence) {
+      plan.warnings.push_back(fmt::format(
+          "the column {} has its default from a sequence, which the load does not move. If its "
+          "values pass that, run ALTER SEQUENCE ... RESTART WITH a higher one.",
+          quote(column.name)));
+    }
+  }
+}
+
+std::vector<std::string> statements_of(const Assignment& assignment, const Plan& plan,
+                                       const Definition& definition) {
+  const TableOptions& options = assignment.request.table;
+  const std::string stage = Batch(assignment, plan).stage();
+  std::vector<std::string> statements{create_stage(plan, options, stage),
+                                      fmt::format("INSERT BULK {} WITH (TABLOCK)", stage)};
+  const auto add = [&](const std::vector<Step>& steps) {
+    for (const Step& step : steps) statements.push_back(step.sql);
+  };
+  if (keeps_order(options)) add({drop_duplicates(plan, options, stage)});
+  add(alter_table(plan, definition));
+  add(plan.creates ? make_table(plan, options, stage)
+                   : fill_table(plan, options, definition, stage));
+  statements.push_back("DROP TABLE IF EXISTS " + stage);
+  if (definition.has_statistics) statements.push_back("UPDATE STATISTICS " + table_of(plan));
+  return statements;
+}
+
+bool holds_type(const bcp::Type& table, const bcp::Type& stage) {
+  if (is_whole(table.base) && is_whole(stage.base)) return table.base >= stage.base;
+  if (table.base != stage.base || table.code_page != stage.code_page) return false;
+  if (is_varying(table.base)) {
+    return table.length == 0 || (stage.length != 0 && table.length >= stage.length);
+  }
+  return table.length == stage.length && table.scale >= stage.scale &&
+         (!bcp::is_decimal(table.base) ||
+          table.precision - table.scale >= stage.precision - stage.scale);
+}
+
+}  // namespace
+
+Probed probe(Session& session) {
+  Transaction transaction(session);
+  if (session.assignment().request.table.name.empty()) return {};
+  const Place place = find_named_table(transaction);
+  if (const auto repeat = find_repeat(transaction, place)) return {.repeat = repeat};
+  check_threshold(transaction);
+  check_place(transaction, place);
+  return {.bookmark = find_bookmark(transaction, place)};
+}
+
+Plan plan_for(const Assignment& assignment, const MakePlan& task, const Place& place,
+              const Definition& definition, const std::string& stage_schema, uint32_t code_page) {
+  std::optional<std::vector<TableColumn>> table;
+  if (place.exists()) {
+    std::ranges::transform(definition.columns, std::back_inserter(table.emplace()), table_column);
+  }
+  TypeSystem types = bcp::type_system(task, code_page);
+  types.widened = [&](const TargetType& old, const ValueType& value) {
+    return widened(bcp::parse_type(old.declared, code_page).value(), value, types);
+  };
+  Plan plan = plan_columns(assignment.request, task, place.display(), table, types);
+  bcp::lay_out(plan, task);
+  stage_foreign_text(plan, code_page);
+  check_indexes(plan);
+  check_window(plan);
+  warn_of_columns(plan, definition);
+  plan.schema = place.schema;
+  plan.table = place.table;
+  plan.definition = definition.fingerprint;
+  plan.notes.push_back({kStageSchemaNote, stage_schema});
+  plan.statements = statements_of(assignment, plan, definition);
+  return plan;
+}
+
+Plan make_plan(Session& session, const MakePlan& task) {
+  Transaction transaction(session);
+  const Place place = find_named_table(transaction);
+  const auto [definition, stage_schema] = check_place(transaction, place);
+  Plan plan = plan_for(session.assignment(), task, place, definition, stage_schema,
+                       database_code_page(transaction));
+  for (const CatalogColumn& column : definition.columns) {
+    if (column.identity && is_loaded(plan, column.name)) {
+      check_rights(transaction, place, definition, stage_schema, true);
+    }
+  }
+  return plan;
+}
+
+bool holds_stage(const Definition& definition, const Plan& plan) {
+  for (const Column& column : plan.encoding.columns) {
+    const CatalogColumn* there = definition.find(column.name);
+    if (there == nullptr || there->generated || !there->type ||
+        !holds_type(*there->type, bcp::field_of(column).type)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace waybill::mssql

@@ -1,0 +1,145 @@
+#include "worker/mssql/session.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "common/tds/errors.h"
+#include "common/text/ascii.h"
+#include "common/text/printable.h"
+#include "worker/target/pulse.h"
+
+namespace waybill::mssql {
+namespace {
+
+std::string application_name(std::string_view job) { return fmt::format("waybill {}", job); }
+
+uint64_t lock_wait_ms(const Assignment& assignment) {
+  return std::clamp<uint64_t>(assignment.limits.lock_timeout, 1, INT32_MAX);
+}
+
+// Its one value is negative unless the lock was granted.
+std::string request_lock(const std::string& name, LockMode mode, std::string_view owner,
+                         uint64_t wait_ms) {
+  return fmt::format(
+      "DECLARE @granted int; EXEC @granted = sp_getapplock @Resource = {}, @LockMode = '{}',"
+      " @LockOwner = '{}', @LockTimeout = {}; SELECT @granted",
+      literal(name), mode == LockMode::shared ? "Shared" : "Exclusive", owner, wait_ms);
+}
+
+}  // namespace
+
+std::string job_lock(std::string_view job) { return fmt::format("waybill job {}", job); }
+std::string life_lock(std::string_view job) { return fmt::format("waybill life {}", job); }
+
+std::string chunk_lock(std::string_view job, uint64_t batch, uint64_t ordinal) {
+  return fmt::format("waybill chunk {} {} {}", job, batch, ordinal);
+}
+
+// Names of locks are compared as bytes, and those of tables mostly without regard to case or
+// accents. So only the lower case of ASCII counts: at worst two tables share a lock.
+std::string name_lock(std::string_view schema, std::string_view table) {
+  std::string name = qualified(schema, table);
+  std::erase_if(name, [](char byte) { return static_cast<unsigned char>(byte) > 0x7F; });
+  std::ranges::transform(name, name.begin(), ascii_lower);
+  return "waybill table " + hash_bytes(name).hex();
+}
+
+const Plan& Session::plan() const {
+  if (!assignment_.plan) throw Error(codes::internal_error, "a batch was assigned without a plan");
+  return *assignment_.plan;
+}
+
+tds::Connection& Session::open() {
+  if (connection_ && connection_->ready()) return *connection_;
+  connection_.reset();
+  const Waiting waiting;
+  tds::Connection fresh(assignment_.request.target, assignment_.secrets.settings,
+                        application_name(assignment_.job));
+  const uint64_t wait_ms = lock_wait_ms(assignment_);
+  fresh.run(fmt::format(
+      "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCK_TIMEOUT {}; {}", wait_ms,
+      request_lock(life_lock(assignment_.job), LockMode::shared, "Session", wait_ms)));
+  return connection_.emplace(std::move(fresh));
+}
+
+Result Session::run(const std::string& sql) {
+  tds::Connection& connection = open();
+  const Waiting waiting;
+  return connection.run(sql);
+}
+
+Transaction::Transaction(Session& session) : session_(session), connection_(session.open()) {}
+
+Transaction::~Transaction() {
+  try {
+    if (connection_.ready()) roll_back();
+  } catch (const Error&) {
+    tainted_ = true;
+  }
+  if (tainted_ || !connection_.ready()) session_.close();
+}
+
+Result Transaction::run(const std::string& sql) {
+  const Waiting waiting;
+  return connection_.run(std::exchange(begun_, true) ? sql : "BEGIN TRANSACTION; " + sql);
+}
+
+// Alone in its batch, since a batch goes on after some errors.
+void Transaction::commit() {
+  run("COMMIT TRANSACTION");
+  begun_ = false;
+}
+
+void Transaction::roll_back() {
+  if (begun_) run("IF @@TRANCOUNT > 0 ROLLBACK TRANSACTION");
+  begun_ = false;
+}
+
+bool Transaction::try_lock(const std::string& name, LockMode mode, uint64_t wait_ms) {
+  const Result result = run(request_lock(name, mode, "Transaction", wait_ms));
+  return !result.null(0, 0) && result.integer(0, 0) >= 0;
+}
+
+void Transaction::lock(const std::string& name, LockMode mode) {
+  if (try_lock(name, mode, lock_wait_ms(assignment()))) return;
+  throw Error(codes::lock_timeout,
+              fmt::format("another session of {} holds the application lock {}. Wait for that "
+                          "load, end its session, or raise --lock-timeout.",
+                          printable(assignment().request.target.name), quote(name)));
+}
+
+void Transaction::lock_job(LockMode mode, const std::string& own) {
+  ensure(!begun_, "a job's locks are the first that a transaction takes");
+  const std::string name = job_lock(assignment().job);
+  const uint64_t wait_ms = lock_wait_ms(assignment());
+  if (try_lock(name, mode, wait_ms) &&
+      (own.empty() || try_lock(own, LockMode::exclusive, wait_ms))) {
+    return;
+  }
+  roll_back();
+  end_old_sessions();
+  lock(name, mode);
+  if (!own.empty()) lock(own, LockMode::exclusive);
+}
+
+// A living importer of the job may be hit too, and repeats its task. KILL takes no variable, and
+// runs in no transaction.
+void Transaction::end_old_sessions() {
+  const Waiting waiting;
+  try {
+    const Result old = connection_.run(
+        fmt::format("SELECT session_id FROM sys.dm_exec_sessions WHERE program_name = {}"
+                    " AND login_name = SUSER_SNAME() AND open_transaction_count > 0"
+                    " AND session_id <> @@SPID",
+                    literal(application_name(assignment().job))));
+    for (size_t row = 0; row < old.rows(); ++row) {
+      connection_.run(fmt::format("KILL {}", old.integer(row, 0)));
+    }
+  } catch (const tds::ServerError&) {
+    // Without the right to, all that is left is to wait until the server misses their clients.
+  }
+}
+
+}  // namespace waybill::mssql

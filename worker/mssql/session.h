@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/protocol/worker_messages.h"
+#include "common/tds/connection.h"
+#include "common/tds/sql_text.h"
+
+namespace waybill::mssql {
+
+using tds::bracket;
+using tds::literal;
+using tds::qualified;
+using tds::Result;
+
+// The names of Waybill's application locks. Every release must agree on them, since two may load
+// one database at once.
+std::string job_lock(std::string_view job);
+std::string chunk_lock(std::string_view job, uint64_t batch, uint64_t ordinal);
+std::string name_lock(std::string_view schema, std::string_view table);
+// Each of a job's sessions holds this one shared, to show a sweep that the job lives.
+std::string life_lock(std::string_view job);
+
+enum class LockMode : uint8_t { shared, exclusive };
+
+// A statement that sets @now_ms to the server's time, from 1970.
+inline constexpr std::string_view kDeclareNow =
+    "DECLARE @now datetime2 = SYSUTCDATETIME(); DECLARE @now_ms bigint ="
+    " CAST(DATEDIFF(day, '19700101', @now) AS bigint) * 86400000"
+    " + DATEDIFF(millisecond, CAST(CAST(@now AS date) AS datetime2), @now); ";
+
+// An importer's connection, made when it is first needed and again after it has broken.
+class Session {
+ public:
+  explicit Session(const Assignment& assignment) : assignment_(assignment) {}
+
+  const Assignment& assignment() const { return assignment_; }
+  // For the tasks that come after planning.
+  const Plan& plan() const;
+
+  // Outside any transaction.
+  Result run(const std::string& sql);
+  void close() { connection_.reset(); }
+
+ private:
+  friend class Transaction;
+
+  tds::Connection& open();
+
+  const Assignment& assignment_;
+  std::optional<tds::Connection> connection_;
+};
+
+// A READ COMMITTED transaction that rolls back unless it is committed. After any error it is of no
+// more use. It never reconnects.
+class Transaction {
+ public:
+  explicit Transaction(Session& session);
+  Transaction(Transaction&&) = delete;
+  ~Transaction();
+
+  const Assignment& assignment() const { return session_.assignment(); }
+  const Plan& plan() const { return session_.plan(); }
+  // For what `run` does not cover, once that has begun the transaction.
+  tds::Connection& connection() { return connection_; }
+
+  // BEGIN travels with the first statements, to save a round trip.
+  Result run(const std::string& sql);
+
+  // Locks last until the transaction ends. `lock` waits for at most `lock_timeout`.
+  bool try_lock(const std::string& name, LockMode mode, uint64_t wait_ms = 1);
+  void lock(const std::string& name, LockMode mode);
+
+  // Must come first. Takes the job's lock and then, exclusively, the task's `own`. Whoever keeps
+  // either past `lock_timeout` has outlived its worker, and is ended if this login may do that.
+  void lock_job(LockMode mode, const std::string& own = "");
+
+  // For a setting that a failed batch may leave on: the session ends with the transaction.
+  void taint(bool tainted) { tainted_ = tainted; }
+
+  void commit();
+
+ private:
+  void roll_back();
+  void end_old_sessions();
+
+  Session& session_;
+  tds::Connection& connection_;
+  bool begun_ = false;
+  bool tainted_ = false;
+};
+
+}  // namespace waybill::mssql

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "worker/mssql/ledger.h"
+
+// A stage is one heap, beside the table that it is for or in --stage-schema. Imports and audits
+// hold the job's lock shared; whatever raises the fence or removes the stage holds it exclusively.
+namespace waybill::mssql {
+
+StageState open_stage(Session& session, const OpenStage& task);
+Imported import_chunk(Session& session, const Import& task, std::string_view rows);
+Ranges survey(Session& session, const Survey& task);
+Digest audit(Session& session, const Audit& task);
+StageState settle(Session& session);
+
+// Each throws `stage_lost`, the last two unless all is well.
+[[noreturn]] void throw_stage_lost(const Batch& batch, std::string_view why);
+void check_record(const Batch& batch, const std::optional<BatchRecord>& record, uint64_t fence);
+void check_totals(Transaction& transaction, const Batch& batch, const Totals& totals);
+
+// Keeps the stage from changing until the transaction ends.
+uint64_t count_staged_rows(Transaction& transaction, const Batch& batch);
+
+}  // namespace waybill::mssql
