@@ -152,6 +152,7 @@ class FileSet final : public RowSource {
       const auto known = std::ranges::find(heading_.guesses, guess.subject, &Guess::subject);
       if (known == heading_.guesses.end()) {
         heading_.guesses.push_back(guess);
+        if (file_ > 0) heading_.guesses.back().choice += " in " + name(file_);
       } else if (choices.size() > kMostChoices) {
         known->choice += "; and others";
       } else {
