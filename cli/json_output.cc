@@ -6,6 +6,7 @@
 #include "cli/bounds.h"
 #include "cli/samples.h"
 #include "cli/wording.h"
+#include "common/location/source_format.h"
 
 namespace waybill {
 namespace {
@@ -157,7 +158,7 @@ std::string to_json(const Overview& overview) {
 
 std::string to_json(const LoadPlan& load) {
   const auto& [request, planned] = load;
-  return line_of({{"source", request.sources.at(0).name},
+  return line_of({{"source", name_sources(request.sources)},
                   {"target", request.target.name},
                   {"table", planned.plan.display},
                   {"mode", name_of(request.table.mode)},

@@ -7,6 +7,7 @@
 #include "cli/bounds.h"
 #include "cli/samples.h"
 #include "cli/wording.h"
+#include "common/location/source_format.h"
 #include "common/text/printable.h"
 
 namespace waybill {
@@ -182,7 +183,7 @@ std::string to_text(const ReceiptList& list) {
 std::string to_text(const LoadPlan& load) {
   const auto& [request, planned] = load;
   const Plan& plan = planned.plan;
-  return tabulate({{"Source:", request.sources.at(0).name},
+  return tabulate({{"Source:", name_sources(request.sources)},
                    {"Target:", request.target.name},
                    {"Table:", plan.display + (plan.creates ? " (will be created)" : " (exists)")},
                    {"Mode:", std::string(name_of(request.table.mode))},

@@ -107,6 +107,14 @@ TEST_P(Sources, ALateKeyMeetsAnExistingTableAsAnEarlyOneDoes) {
   EXPECT_EQ(target->value("SELECT sum(known) FROM t"), "7");
 }
 
+TEST_P(Sources, ALateKeyIsAddedToATableOnRequest) {
+  target->query("CREATE TABLE t (id bigint)");
+  sandbox.write("in.jsonl", beyond_the_sample(R"({"id":4501,"late":8})"));
+  shell("load in.jsonl --mode append --exclude pad --add-columns");
+  expect_rows(4501);
+  EXPECT_EQ(target->value("SELECT sum(late) FROM t"), "8");
+}
+
 TEST_P(Sources, AStreamRefusesALateKeyOrTypeUnlessAFlagSettlesIt) {
   const std::string late = R"({"id":4,"late":"x"})";
   EXPECT_THAT(expect_refusal(load_after_a_pause(late, {}, 3), "unknown_column"),
@@ -122,6 +130,12 @@ TEST_P(Sources, AStreamRefusesALateKeyOrTypeUnlessAFlagSettlesIt) {
   EXPECT_THAT(load_after_a_pause(R"({"id":4,"other":1})", ignoring).at("warnings").dump(),
               HasSubstr("left out the key"));
   EXPECT_EQ(target->count("t"), 8);
+
+  target->query("DROP TABLE t");
+  const Arguments rejecting = {"--max-rejects", "2", "--rejects", "bad"};
+  EXPECT_EQ(load_after_a_pause("{\"id\":\"4\"}\n{\"id\":4}\n{", rejecting).at("rejected_rows"), 2);
+  expect_rows(4);
+  EXPECT_THAT(read_file(sandbox.path("bad")), HasSubstr("is a string\n{\"id\":\"4\"}\n"));
 }
 
 TEST_P(Sources, CompressedInputLoadsFromAnywhereAndNeverInPart) {
