@@ -38,6 +38,7 @@ find_package(CLI11 REQUIRED)
 find_package(FastFloat REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(pugixml REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(SQLite3 REQUIRED)
@@ -78,7 +79,7 @@ endfunction()
 
 add_subdirectory(proto)
 waybill_library(common waybill_proto ${cctz} Boost::headers FastFloat::fast_float fmt::fmt SQLite::SQLite3
-                Threads::Threads PkgConfig::libpq ${SYBDB_LIBRARY} PkgConfig::libxxhash)
+                pugixml::pugixml Threads::Threads PkgConfig::libpq ${SYBDB_LIBRARY} PkgConfig::libxxhash)
 target_compile_definitions(waybill_common PUBLIC WAYBILL_VERSION="${PROJECT_VERSION}")
 waybill_library(daemon waybill_common CLI11::CLI11 simdjson::simdjson spdlog::spdlog
                 tomlplusplus::tomlplusplus PkgConfig::libsystemd PkgConfig::libzstd ZLIB::ZLIB)

@@ -1,5 +1,6 @@
 #include <string>
 
+#include "cli/format_file.h"
 #include "cli/operands.h"
 #include "common/error/error.h"
 #include "common/location/source_format.h"
@@ -43,6 +44,8 @@ std::vector<Flag> source_flags(SourceOptions& sources, InputOptions& input) {
          parse_format(text);
          input.format = text;
        }},
+      {"--format-file", "FILE", "The source is a bcp data file, and this is its format file",
+       [&](Text path) { input.format_file = read_format_file(path); }},
       text_flag("--source-command", "CMD",
                 "Load what this shell command prints, and only if it exits with 0",
                 sources.command),

@@ -1,5 +1,6 @@
 #include "worker/engines.h"
 
+#include "worker/bcp/bcp.h"
 #include "worker/bcp/encoder.h"
 #include "worker/mssql/mssql.h"
 #include "worker/postgres/postgres.h"
@@ -10,6 +11,7 @@ namespace waybill {
 EngineParts parts_of(Engine engine) {
   switch (engine) {
     case Engine::sqlite: return {sqlite::make_target, sqlite::encode_frame};
+    case Engine::bcp: return {bcp::make_target, bcp::encode_frame, bcp::rounds_further};
     case Engine::postgresql: return {postgres::make_target, postgres::encode_frame};
     case Engine::mssql: return {mssql::make_target, bcp::encode_frame, bcp::rounds_further};
   }

@@ -10,6 +10,7 @@ namespace waybill::bcp {
 
 inline constexpr uint32_t kLatin1 = 1252;
 inline constexpr uint32_t kUtf8 = 65'001;
+inline constexpr std::string_view kLatin1Collation = "SQL_Latin1_General_CP1_CI_AS";
 
 // Only letters, digits and underscores, so that it is safe in SQL and in a format file.
 bool is_collation_name(std::string_view name);

@@ -65,10 +65,6 @@ bool is_old_lob(Base base) {
   return base == Base::text || base == Base::ntext || base == Base::image;
 }
 
-bool has_time_scale(Base base) {
-  return base == Base::time || base == Base::datetime2 || base == Base::datetimeoffset;
-}
-
 std::optional<Base> base_named(std::string_view text) {
   std::string words;
   for (const char c : trim_blanks(text)) {

@@ -47,12 +47,16 @@ constexpr bool is_narrow(Base base) { return base >= Base::character && base <= 
 constexpr bool is_wide(Base base) { return base >= Base::nchar && base <= Base::ntext; }
 constexpr bool is_binary(Base base) { return base >= Base::binary; }
 constexpr bool is_decimal(Base base) { return base == Base::decimal || base == Base::numeric; }
+constexpr bool has_time_scale(Base base) {
+  return base >= Base::time && base <= Base::datetimeoffset;
+}
 // The server fills these up to their length: with spaces, or binary(n) with zeros.
 constexpr bool is_filled(Base base) {
   return base == Base::character || base == Base::nchar || base == Base::binary;
 }
 
 inline constexpr uint32_t kMaxPrecision = 38;
+inline constexpr uint32_t kOpenScale = 10;  // For decimals whose scale nobody knows.
 inline constexpr uint32_t kMaxTimeScale = 7;
 inline constexpr uint32_t kMaxSizedBytes = 8'000;  // Longer strings are (max).
 

@@ -22,9 +22,10 @@ struct NamedFormat {
 };
 
 constexpr std::array kNamedFormats{
-    NamedFormat{"csv", SourceFormat::csv},    NamedFormat{"tsv", SourceFormat::csv},
-    NamedFormat{"jsonl", SourceFormat::json}, NamedFormat{"ndjson", SourceFormat::json},
-    NamedFormat{"json", SourceFormat::json},  NamedFormat{"parquet", SourceFormat::parquet},
+    NamedFormat{"csv", SourceFormat::csv},         NamedFormat{"tsv", SourceFormat::csv},
+    NamedFormat{"jsonl", SourceFormat::json},      NamedFormat{"ndjson", SourceFormat::json},
+    NamedFormat{"json", SourceFormat::json},       NamedFormat{"bcp", SourceFormat::bcp},
+    NamedFormat{"parquet", SourceFormat::parquet},
 };
 
 std::optional<SourceFormat> format_named(std::string_view name) {
@@ -58,6 +59,14 @@ SourceFormat parse_format(std::string_view name) {
 }
 
 SourceFormat format_of(std::string_view name, const InputOptions& options) {
+  if (!options.format_file.empty()) {
+    if (options.format.empty() || parse_format(options.format) == SourceFormat::bcp)
+      return SourceFormat::bcp;
+    throw Error(
+        codes::bad_usage,
+        fmt::format("--format-file describes a bcp file, but --format is {}. Drop one of them.",
+                    options.format));
+  }
   if (!options.format.empty()) return parse_format(options.format);
   return format_named(extension_of(uncompressed_name(name))).value_or(SourceFormat::csv);
 }

@@ -18,6 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kSqlitePrefix = "sqlite:";
+constexpr std::string_view kBcpPrefix = "bcp:";
 constexpr int kMostLinks = 40;
 constexpr size_t kNowhere = std::string::npos;
 
@@ -45,8 +46,8 @@ fs::path resolve(const std::string& text) {
     }
     return path;
   } catch (const fs::filesystem_error& error) {
-    throw Error(codes::bad_target, fmt::format("cannot reach the database {}: {}. Check the path.",
-                                               quote(text), error.code().message()));
+    throw Error(codes::bad_target, fmt::format("cannot reach {}: {}. Check the path.", quote(text),
+                                               error.code().message()));
   }
 }
 
@@ -58,12 +59,24 @@ TargetLocation locate_sqlite(const std::string& path) {
   return {.spec = {.engine = Engine::sqlite, .name = path, .path = resolve(path)}};
 }
 
+TargetLocation locate_bcp(const std::string& text) {
+  const std::string path = text.substr(kBcpPrefix.size());
+  if (path.empty() || (path.starts_with("//") && !path.starts_with("///"))) {
+    throw Error(codes::bad_target,
+                "bcp: must be followed by the path of a directory, as in bcp:export.");
+  }
+  fs::path directory = resolve(path);
+  if (!directory.has_filename()) directory = directory.parent_path();
+  return {.spec = {.engine = Engine::bcp, .name = text, .path = directory}};
+}
+
 TargetLocation locate(const std::string& text) {
   if (text.starts_with("postgresql://") || text.starts_with("postgres://")) {
     return locate_postgres(text);
   }
   if (text.starts_with("mssql://") || text.starts_with("sqlserver://")) return locate_mssql(text);
   if (text.starts_with(kSqlitePrefix)) return locate_sqlite(text.substr(kSqlitePrefix.size()));
+  if (text.starts_with(kBcpPrefix)) return locate_bcp(text);
   if (text.starts_with('@') && text.size() > 1) {
     return {.spec = {.name = text, .connection = text.substr(1)}};
   }
@@ -71,9 +84,8 @@ TargetLocation locate(const std::string& text) {
   throw Error(
       codes::bad_target,
       fmt::format("{} is not a target. Write a SQLite file (shop.db, or sqlite:PATH for any "
-                  "other name), postgresql://user@host/database, mssql://user@host/database, or "
-                  "@NAME for a connection "
-                  "in the daemon's config.",
+                  "other name), postgresql://user@host/database, mssql://user@host/database, "
+                  "bcp:DIRECTORY, or @NAME for a connection in the daemon's config.",
                   quote(hide_passwords(text))));
 }
 
@@ -91,8 +103,8 @@ TargetLocation locate_target(const std::string& text) {
 }
 
 bool looks_like_target(const std::string& text) {
-  return is_url(text) || text.starts_with(kSqlitePrefix) || text.starts_with('@') ||
-         has_sqlite_extension(text);
+  return is_url(text) || text.starts_with(kSqlitePrefix) || text.starts_with(kBcpPrefix) ||
+         text.starts_with('@') || has_sqlite_extension(text);
 }
 
 std::string hide_passwords(std::string text) {

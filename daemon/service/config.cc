@@ -85,8 +85,11 @@ NamedConnection read_connection(const toml::table& table) {
   if (url == nullptr) refuse(table.source(), "the connection needs a url.");
   NamedConnection connection{read_text(*url, locate_target)};
   const TargetSpec& spec = connection.target.spec;
-  if (!spec.connection.empty() || (spec.engine == Engine::sqlite && !spec.name.starts_with('/'))) {
-    refuse(url->source(), "url must be a database's URL or the absolute path of a SQLite file.");
+  if (!spec.connection.empty() || (spec.engine == Engine::sqlite && !spec.name.starts_with('/')) ||
+      (spec.engine == Engine::bcp && !spec.name.starts_with("bcp:/"))) {
+    refuse(
+        url->source(),
+        "url must be a database's URL or the absolute path of a SQLite file or a bcp: directory.");
   }
   if (const toml::node* password = table.get("password")) {
     std::vector<Setting>& secrets = connection.target.secrets.settings;

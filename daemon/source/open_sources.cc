@@ -7,6 +7,7 @@
 #include "common/location/source_format.h"
 #include "common/protocol/file_bundle.h"
 #include "common/text/printable.h"
+#include "daemon/bcp/bcp_source.h"
 #include "daemon/csv/csv_source.h"
 #include "daemon/json/json_source.h"
 #include "daemon/parquet/parquet_source.h"
@@ -58,9 +59,10 @@ std::unique_ptr<RowSource> open_file_source(const SourceAccess& access, const So
     case SourceFormat::json: return open_json(bytes(), name, options, access.limits.max_row_bytes);
     case SourceFormat::parquet:
       return open_parquet(spec, descriptor, control, access.limits.max_row_bytes);
-
-    default: throw Error(codes::bad_usage, "this daemon cannot read the format of " + name + ".");
+    case SourceFormat::bcp:
+      return bcp::open_source(bytes(), name, options, access.limits.max_row_bytes);
   }
+  throw Error(codes::internal_error, "a source of no known format");
 }
 
 std::unique_ptr<RowSource> open_several_files(const SourceAccess& access, ReadControl& control) {

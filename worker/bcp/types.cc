@@ -18,8 +18,7 @@ constexpr uint32_t kMaxNameUnits = 128;
 constexpr uint32_t kMaxTableColumns = 1'024;
 constexpr uint32_t kMaxSizedUnits = kMaxSizedBytes / 2;
 constexpr auto kRoomyLengths = std::to_array<uint32_t>({50, 100, 255, 500, 1'000, 2'000});
-// For decimals whose scale nobody knows, and the least for those of a stream.
-constexpr uint32_t kOpenScale = 10;
+// The least scale of an inferred decimal that cannot be widened.
 constexpr uint32_t kStreamScale = 6;
 
 // Waybill's words, folded. In SQL Server a `timestamp` is a row version, which nobody can load.
@@ -187,7 +186,7 @@ Field field_of(const Column& column) {
   if (is_decimal(type.base)) {
     type.precision = value.precision;
     type.scale = static_cast<uint32_t>(value.scale);
-  } else if (type.base >= Base::time && type.base <= Base::datetimeoffset) {
+  } else if (has_time_scale(type.base)) {
     type.scale = value.fraction_digits;
   }
   return {.type = type, .prefix = (column.storage >> 8U) & 0xFFU, .padded = needs_padding(type)};

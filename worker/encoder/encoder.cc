@@ -27,11 +27,11 @@ WorkerReply Encoder::run(const EncodeTask& task, int frame) {
   Receipt receipt{task.ordinal, task.rows, hash_bytes(rows)};
   std::optional<WindowCheck> window;
   if (task.encoding.window) window.emplace(task.encoding);
-  const FrameEncoder encode_frame = parts_of(task.encoding.engine).encode_frame;
+  const EngineParts parts = parts_of(task.encoding.engine);
   const auto encode = [&](FrameReader run) {
     for (FrameReader unchecked = run; window && !unchecked.done();) window->check(unchecked.next());
-    receipt.digest += encode_frame(task.encoding, run, buffer_);
-    receipt.rounded_values += count_rounded(task.encoding, run);
+    receipt.digest += parts.encode_frame(task.encoding, run, buffer_);
+    receipt.rounded_values += count_rounded(task.encoding, run, parts.rounds_further);
   };
   Sifted sifted;
   try {

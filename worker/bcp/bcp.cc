@@ -1,0 +1,157 @@
+#include "worker/bcp/bcp.h"
+
+#include <cerrno>
+#include <filesystem>
+#include <optional>
+
+#include "common/text/printable.h"
+#include "worker/bcp/plan.h"
+#include "worker/bcp/publish.h"
+#include "worker/bcp/sweep.h"
+#include "worker/target/columns.h"
+#include "worker/target/pulse.h"
+
+namespace waybill::bcp {
+namespace {
+
+void make_directory(const std::filesystem::path& path) {
+  if (look_at(path)) return;
+  make_directory(path.parent_path());
+  if (mkdir(path.c_str(), ACCESSPERMS) != 0 && errno != EEXIST) {
+    throw_errno("make the directory " + printable(path.native()));
+  }
+  sync_folder(path);
+}
+
+// Every task is a wait on the disk from its start to its end.
+class DirectoryTarget : public Target {
+ public:
+  explicit DirectoryTarget(const Assignment& assignment) : assignment_(assignment) {}
+
+  Probed probe() override {
+    const Waiting waiting;
+    const LoadRequest& request = assignment_.request;
+    const TableFiles files = table_files(request);
+    check_request(request);
+    Records records(assignment_);
+    if (auto repeat = records.repeat(files)) return {.repeat = repeat};
+    check_table(request, files.name, find_table(files, records));
+    return {.bookmark = records.bookmark(files)};
+  }
+
+  Plan plan(const MakePlan& task) override {
+    const Waiting waiting;
+    Records records(assignment_);
+    return make_plan(assignment_.request, task, records);
+  }
+
+  StageState open_stage(const OpenStage& task) override {
+    const Waiting waiting;
+    {
+      const std::optional<StageLock> lock = lock_stage();
+      if (auto published = Records(assignment_).publication())
+        return {.published = finish(*published)};
+      try {
+        if (!task.reset) return stage().reopen();
+      } catch (const Error& error) {
+        if (!error.failure().is(codes::stage_lost)) throw;
+      }
+      remove_stage(stage_path(assignment_));
+    }
+    make_directory(assignment_.request.target.path);
+    receipts_ = StageFile::create(stage_path(assignment_), kFileMode);
+    return Stage::create(assignment_, *receipts_);
+  }
+
+  Imported import(const Import& task, std::string_view bytes) override {
+    const Waiting waiting;
+    const std::optional<StageLock> lock = lock_stage();
+    return stage().import(task, bytes);
+  }
+
+  Ranges survey(const Survey& task) override {
+    const Waiting waiting;
+    hold_stage();
+    return stage().survey(task);
+  }
+
+  Digest audit(const Audit& task) override {
+    const Waiting waiting;
+    hold_stage();
+    return stage().audit(task);
+  }
+
+  Publication publish(const Publish& task) override {
+    const Waiting waiting;
+    const std::optional<StageLock> lock = lock_stage();
+    if (auto published = Records(assignment_).publication()) return finish(*published);
+    // What takes long comes before the directory is locked.
+    const Stage complete = stage();
+    complete.check_complete(task);
+    complete.rows().sync();
+    Records records(assignment_);
+    return finish(publish_stage(assignment_, task, complete, records));
+  }
+
+  StageState settle() override {
+    const Waiting waiting;
+    const std::optional<StageLock> lock = lock_stage();
+    StageState state;
+    try {
+      state.published = Records(assignment_).publication();
+    } catch (const Error& error) {
+      // The records may lack just the room that the stage takes.
+      if (!error.failure().is(codes::disk_full)) throw;
+      remove_stage(stage_path(assignment_));
+      return {.published = Records(assignment_).publication()};
+    }
+    remove_stage(stage_path(assignment_));
+    return state;
+  }
+
+  Swept sweep(const Sweep& task) override {
+    const Waiting waiting;
+    return sweep_stages(assignment_, task);
+  }
+
+  Forgotten forget() override {
+    const Waiting waiting;
+    return Records(assignment_).forget(table_files(assignment_.request));
+  }
+
+ private:
+  // Takes up the file that is at the stage's path now, if any. It stays open between tasks, which
+  // is how a sweep knows that the stage is live.
+  void hold_stage() {
+    if (!receipts_ || !receipts_->in_place()) receipts_ = StageFile::open(stage_path(assignment_));
+  }
+
+  // Once this returns, no earlier importer can still write or publish.
+  std::optional<StageLock> lock_stage() {
+    hold_stage();
+    if (!receipts_) return std::nullopt;
+    return std::optional<StageLock>(std::in_place, *receipts_, assignment_.limits.lock_timeout);
+  }
+
+  Stage stage() const {
+    if (!receipts_ || !receipts_->in_place())
+      throw_stage_lost(assignment_, "was removed or replaced");
+    return {assignment_, *receipts_};
+  }
+
+  Publication finish(const Publication& publication) const {
+    remove_stage(stage_path(assignment_));
+    return publication;
+  }
+
+  const Assignment& assignment_;
+  std::optional<StageFile> receipts_;
+};
+
+}  // namespace
+
+std::unique_ptr<Target> make_target(const Assignment& assignment) {
+  return std::make_unique<DirectoryTarget>(assignment);
+}
+
+}  // namespace waybill::bcp
