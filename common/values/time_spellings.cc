@@ -10,8 +10,6 @@
 namespace waybill {
 namespace {
 
-constexpr size_t kNanoDigits = 9;
-
 constexpr std::array<std::string_view, 12> kMonths{"january",   "february", "march",    "april",
                                                    "may",       "june",     "july",     "august",
                                                    "september", "october",  "november", "december"};

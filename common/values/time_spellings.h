@@ -13,6 +13,8 @@
 // and leaves the rest.
 namespace waybill {
 
+inline constexpr size_t kNanoDigits = 9;
+
 struct TimeOfDay {
   int32_t seconds = 0;
   uint32_t nanos = 0;  // A whole second, if the fraction was rounded up to that.

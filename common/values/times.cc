@@ -16,7 +16,6 @@ namespace waybill {
 namespace {
 
 constexpr size_t kClockBytes = 8;  // 09:30:00
-constexpr size_t kNanoDigits = 9;
 
 struct Pairs {
   int first = 0;

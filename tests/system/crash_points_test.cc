@@ -3,7 +3,7 @@
 namespace waybill::test {
 namespace {
 
-constexpr int kRows = 400;
+constexpr int kCrashRows = 400;
 
 // Before and after each durable step. A step that repeats is cut at its third turn.
 std::vector<std::string> crash_points() {
@@ -33,7 +33,7 @@ class CrashPoints : public LoadFixture {
  protected:
   // A load that is cut off is repeated, as cron would repeat it.
   void crash_at_each(const std::string& action, const std::string& mode) {
-    sandbox.write("in.csv", make_csv(kRows));
+    sandbox.write("in.csv", make_csv(kCrashRows));
     const Arguments arguments = command({"--mode", mode, "--max-rows", "50"});
     for (const std::string& point : crash_points()) {
       SCOPED_TRACE(point);
@@ -47,8 +47,8 @@ class CrashPoints : public LoadFixture {
         outcome = sandbox.run(arguments);
       }
       ASSERT_EQ(outcome.status, 0) << outcome;
-      EXPECT_EQ(outcome.json().at("rows"), kRows);
-      expect_rows(kRows);
+      EXPECT_EQ(outcome.json().at("rows"), kCrashRows);
+      expect_rows(kCrashRows);
     }
   }
 
@@ -64,7 +64,7 @@ class CrashPoints : public LoadFixture {
 
   void expect_all_or_nothing() {
     if (!target->tables().empty()) {
-      EXPECT_THAT(target->count("t"), testing::AnyOf(0, kRows));
+      EXPECT_THAT(target->count("t"), testing::AnyOf(0, kCrashRows));
     }
   }
 };
@@ -81,8 +81,9 @@ TEST_P(CrashPoints, AKillWhileAFailedLoadIsClearedAwayKeepsItsError) {
         "importer.before_settle=kill_daemon", "importer.after_settle=kill_daemon"}) {
     SCOPED_TRACE(fault);
     sandbox.set_faults(fault);
-    expect_refusal(load(make_csv(kRows) + "x,,,\n", {"--type", "id=bigint", "--max-rows", "50"}, 3),
-                   "invalid_value");
+    expect_refusal(
+        load(make_csv(kCrashRows) + "x,,,\n", {"--type", "id=bigint", "--max-rows", "50"}, 3),
+        "invalid_value");
     EXPECT_THAT(target->tables(), testing::IsEmpty());
   }
 }

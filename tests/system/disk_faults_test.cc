@@ -3,7 +3,7 @@
 namespace waybill::test {
 namespace {
 
-constexpr int kRows = 60;
+constexpr int kDiskRows = 60;
 
 class DiskFaults : public LoadFixture {
  protected:
@@ -21,7 +21,7 @@ class DiskFaults : public LoadFixture {
   // Fails each hit of the point in turn, in the spool, the journal and a SQLite target alike, until
   // a load gets through with fewer hits.
   void fail_each(const std::string& point, bool existing) {
-    sandbox.write("in.csv", make_csv(kRows));
+    sandbox.write("in.csv", make_csv(kDiskRows));
     sandbox.json({"jobs"});
     int failed = 0;
     for (uint64_t nth = 1;; ++nth) {
@@ -40,7 +40,7 @@ class DiskFaults : public LoadFixture {
         }
         finish(sandbox.start(small_load()));
       }
-      expect_rows(kRows);
+      expect_rows(kDiskRows);
       if (!reached) break;
     }
     EXPECT_GT(failed, 5);
@@ -54,8 +54,8 @@ TEST_P(DiskFaults, AnyFailedSyncOfAnAppendLoadsAllOrNothing) { fail_each("file.s
 TEST_P(DiskFaults, AnyFailedSyncOfANewTableLoadsAllOrNothing) { fail_each("file.sync", false); }
 
 TEST_P(DiskFaults, ADiskThatStaysFullFailsOneJobAndHarmsNoOther) {
-  sandbox.write("in.csv", make_csv(kRows));
-  sandbox.write("other.csv", make_csv(kRows));
+  sandbox.write("in.csv", make_csv(kDiskRows));
+  sandbox.write("other.csv", make_csv(kDiskRows));
   sandbox.set_faults("importer.before_publish=hold");
   Process other = sandbox.start({"load", "other.csv", "other.db", "--json"});
   sandbox.wait_for_hold("importer.before_publish");
@@ -64,9 +64,9 @@ TEST_P(DiskFaults, ADiskThatStaysFullFailsOneJobAndHarmsNoOther) {
   expect_refusal(finish(sandbox.start(small_load()), 1), "disk_full");
   sandbox.set_faults("");
   sandbox.release("importer.before_publish");
-  EXPECT_EQ(finish(std::move(other)).at("rows"), kRows);
+  EXPECT_EQ(finish(std::move(other)).at("rows"), kDiskRows);
   finish(sandbox.start(small_load()));
-  expect_rows(kRows);
+  expect_rows(kDiskRows);
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 namespace waybill::test {
 namespace {
 
-constexpr int kRows = 10'000;
+constexpr int kSoakRows = 10'000;
 
 uint64_t setting(const char* name, uint64_t otherwise) {
   const char* value = std::getenv(name);
@@ -59,12 +59,12 @@ FOR_EACH_TARGET(Soak);
 TEST_P(Soak, RandomKillsLoseAndDoubleNothing) {
   int loads = 0;
   for (; kills < setting("WAYBILL_KILLS", 15) && !HasFailure(); ++loads) {
-    const int64_t before = kRows * (loads % 4);
+    const int64_t before = kSoakRows * (loads % 4);
     if (loads > 0 && before == 0) target->query("DROP TABLE t");
     std::filesystem::remove(sandbox.path("in.csv"));
-    sandbox.write("in.csv", make_csv(kRows, before + 1));
+    sandbox.write("in.csv", make_csv(kSoakRows, before + 1));
     load_under_fire();
-    expect_rows(before + kRows);
+    expect_rows(before + kSoakRows);
   }
   std::cout << GetParam() << ": " << kills << " kills in " << loads << " loads\n";
 }

@@ -9,7 +9,7 @@ namespace fs = std::filesystem;
 using testing::IsEmpty;
 using testing::SizeIs;
 
-constexpr int64_t kRows = 100;
+constexpr int64_t kStagedRows = 100;
 constexpr const char* kBetweenChunks = "importer.before_import";
 
 class SqliteRecovery : public testing::Test {
@@ -24,8 +24,8 @@ class SqliteRecovery : public testing::Test {
 
   void expect_loaded_once(const Outcome& outcome) const {
     EXPECT_EQ(outcome.status, 0) << outcome;
-    EXPECT_EQ(target->count("t"), kRows);
-    EXPECT_EQ(target->value("SELECT sum(id) FROM t"), std::to_string(sum_of_ids(kRows)));
+    EXPECT_EQ(target->count("t"), kStagedRows);
+    EXPECT_EQ(target->value("SELECT sum(id) FROM t"), std::to_string(sum_of_ids(kStagedRows)));
     EXPECT_EQ(target->value("PRAGMA integrity_check"), "ok");
     EXPECT_THAT(target->stages(), IsEmpty());
   }
@@ -39,7 +39,7 @@ class SqliteRecovery : public testing::Test {
 
   std::unique_ptr<TestTarget> target = make_target(Engine::sqlite);
   Sandbox sandbox;
-  Arguments load{"load", sandbox.write("t.csv", make_csv(kRows)), target->url(), "--max-rows",
+  Arguments load{"load", sandbox.write("t.csv", make_csv(kStagedRows)), target->url(), "--max-rows",
                  "10"};
 };
 
