@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// What --source-table says, which is the same for every database.
+namespace waybill {
+
+// TABLE or SCHEMA.TABLE. A part may stand in double quotes or square brackets.
+struct SourceTable {
+  struct Part {
+    std::string text;
+    bool quoted = false;  // Then its case counts, and * and ? are ordinary.
+  };
+
+  std::optional<Part> schema;
+  Part table;
+
+  // Whether a part has * for any characters, or ? for one.
+  bool is_pattern() const;
+};
+
+// Throws `bad_usage`.
+SourceTable parse_source_table(std::string_view text);
+
+// A name as --source-table and --table take it: in double quotes only if it would be misread.
+std::string spell_name(std::string_view name);
+
+// A table as its database lists it.
+struct ListedTable {
+  std::string schema;
+  std::string name;
+  bool visible = true;  // Its name alone finds it.
+};
+
+// The tables that match any of the patterns, as --source-table takes them, but for Waybill's own.
+// A pattern without a schema matches visible tables only. Throws `source_unreadable` for one that
+// matches nothing in the database that messages call `name`.
+std::vector<std::string> match_tables(const std::vector<std::string>& patterns,
+                                      const std::vector<ListedTable>& tables,
+                                      std::string_view name);
+
+}  // namespace waybill

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/rows/row.h"
+
+namespace waybill::database {
+
+// A few rows, written a cell at a time. It is small enough to stay in the processor's cache until
+// the framer has copied it.
+class RowBlock {
+ public:
+  // `source` is for messages.
+  RowBlock(size_t columns, uint64_t max_row_bytes, std::string source);
+  RowBlock(RowBlock&&) = delete;
+
+  void clear();
+  bool empty() const { return rows_.empty(); }
+  bool full() const { return rows_.size() == most_rows_ || row_ - text_.data() >= kFullBytes; }
+
+  // Where to write a value of at most that many bytes, which `wrote` then ends.
+  char* room(size_t bytes) {
+    if (static_cast<size_t>(limit_ - end_) < bytes) grow(bytes);
+    return end_;
+  }
+  void wrote(char* end) {
+    *cell_++ = {static_cast<uint32_t>(end_ - row_), static_cast<uint32_t>(end - end_)};
+    end_ = end;
+  }
+
+  void put_null() { *cell_++ = {}; }
+  void put_text(std::string_view text) {
+    char* const out = room(text.size());
+    if (!text.empty()) std::memcpy(out, text.data(), text.size());
+    wrote(out + text.size());
+  }
+  void put_bytes(std::string_view bytes);
+  void put_boolean(bool value) { put_text(value ? "true" : "false"); }
+  void put_integer(int64_t value);
+  // The fewest digits that read back as the same value.
+  void put_real(float value);
+  void put_real(double value);
+
+  // Throws `row_bytes_exceeded`.
+  void end_row() {
+    const auto size = static_cast<size_t>(end_ - row_);
+    if (size - spelling_bytes_ > max_row_bytes_) refuse_row();
+    rows_.push_back({nullptr, cell_ - columns_, static_cast<uint32_t>(size), ++rows_ended_});
+    row_ = end_;
+    spelling_bytes_ = 0;
+  }
+
+  // The number of the row that is being written, from 1.
+  uint64_t row_number() const { return rows_ended_ + 1; }
+  [[noreturn]] void refuse_row() const;
+
+  // Those that have been ended, until the next `clear`.
+  std::span<Row> rows();
+
+ private:
+  static constexpr ptrdiff_t kFullBytes = 64 << 10;
+
+  void grow(size_t bytes);
+
+  size_t columns_;
+  size_t most_rows_;
+  uint64_t max_row_bytes_;
+  std::string source_;
+  std::vector<char> text_;
+  std::vector<Cell> cells_;
+  std::vector<Row> rows_;
+  char* row_ = nullptr;  // The start of the row that is being written.
+  char* end_ = nullptr;
+  char* limit_ = nullptr;
+  Cell* cell_ = nullptr;
+  size_t spelling_bytes_ = 0;  // What hexadecimal has added to that row.
+  uint64_t rows_ended_ = 0;
+};
+
+}  // namespace waybill::database

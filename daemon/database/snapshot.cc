@@ -1,0 +1,62 @@
+#include "daemon/database/snapshot.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "common/error/error.h"
+#include "common/text/names.h"
+#include "common/text/printable.h"
+
+namespace waybill::database {
+
+SourceColumn declare(std::string header, const ValueType& type, Declaration declaration) {
+  return {.header = std::move(header),
+          .rule = {type, {.decimal_mark = DecimalMark::point}},
+          .has_values = true,
+          .fits_double = false,
+          .reason = "the source declares " + printable(declaration.type),
+          .declared = std::move(declaration)};
+}
+
+std::string bare_query(const std::string& query) {
+  // The line break ends a comment.
+  return query.substr(0, query.find_last_not_of("; \t\r\n") + 1) + '\n';
+}
+
+std::string where(const std::string& condition) {
+  return condition.empty() ? "" : " WHERE " + condition;
+}
+
+std::string spell_end(const WindowBound& end, Kind kind) {
+  return kind == Kind::timestamp_tz ? spell_bound(end.instant) + "+00:00"
+                                    : spell_bound(end.written);
+}
+
+void refuse_offset(const SourceColumn& column) {
+  throw Error(codes::bad_usage,
+              fmt::format("--from or --to has an offset, but the source's column {} has no zone. "
+                          "Write them without one, and name the column's zone with --timezone.",
+                          quote(column.header)));
+}
+
+void refuse_missing_table(const SourceSpec& spec, const std::vector<ListedTable>& tables) {
+  std::vector<std::string> names;
+  names.reserve(tables.size());
+  for (const ListedTable& table : tables) {
+    names.push_back(table.visible ? table.name : table.schema + '.' + table.name);
+  }
+  throw Error(
+      codes::source_unreadable,
+      fmt::format("there is no table or view {} in {}.{} Check --source-table.", quote(spec.table),
+                  printable(spec.database.value().name), suggest(spec.table, names)));
+}
+
+void refuse_rowless_query(const SourceSpec& spec) {
+  throw Error(codes::source_unreadable,
+              fmt::format("there are no columns to read in {}. Name a table that has some, or give "
+                          "--query one SELECT statement.",
+                          printable(spec.name)));
+}
+
+}  // namespace waybill::database

@@ -1,0 +1,277 @@
+#include "daemon/mssql/mssql_source.h"
+
+#include <fmt/format.h>
+#include <sybdb.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "common/bcp/type.h"
+#include "common/error/error.h"
+#include "common/tds/connection.h"
+#include "common/tds/errors.h"
+#include "common/tds/sql_text.h"
+#include "common/text/ascii.h"
+#include "common/text/printable.h"
+#include "daemon/database/interrupter.h"
+
+namespace waybill::mssql_source {
+namespace {
+
+constexpr uint64_t kMillisPerDay = 86'400'000;
+constexpr int kClrType = 240;
+
+constexpr const char* kBegin = R"(
+IF EXISTS (SELECT 1 FROM sys.databases WHERE name = DB_NAME() AND snapshot_isolation_state = 1)
+  SET TRANSACTION ISOLATION LEVEL SNAPSHOT)";
+
+constexpr std::string_view kFindColumns = R"(
+SELECT c.name, t.name, c.max_length, c.collation_name, c.is_nullable, k.key_ordinal
+FROM sys.columns c
+LEFT JOIN sys.types t ON t.user_type_id = c.system_type_id
+LEFT JOIN sys.indexes i ON i.object_id = c.object_id AND i.is_primary_key = 1
+LEFT JOIN sys.index_columns k
+  ON k.object_id = i.object_id AND k.index_id = i.index_id AND k.column_id = c.column_id
+WHERE c.object_id = {} ORDER BY c.column_id)";
+
+constexpr const char* kListTables = R"(
+SELECT SCHEMA_NAME(schema_id), name,
+       CASE WHEN OBJECT_ID(QUOTENAME(name)) = object_id THEN 1 ELSE 0 END
+FROM sys.tables WHERE is_ms_shipped = 0 ORDER BY 1, 2)";
+
+// All that a result says of a type. It has no lengths in characters.
+std::string type_on_wire(const tds::ResultColumn& column) {
+  switch (column.type) {
+    case SYBBIT: return "bit";
+    case SYBINT1: return "tinyint";
+    case SYBINT2: return "smallint";
+    case SYBINT4: return "int";
+    case SYBINT8: return "bigint";
+    case SYBREAL: return "real";
+    case SYBFLT8: return "float";
+    case SYBNUMERIC: return fmt::format("numeric({},{})", column.precision, column.scale);
+    case SYBDECIMAL: return fmt::format("decimal({},{})", column.precision, column.scale);
+    case SYBMONEY: return "money";
+    case SYBMONEY4: return "smallmoney";
+    case SYBDATETIME: return "datetime";
+    case SYBDATETIME4: return "smalldatetime";
+    case SYBMSDATE: return "date";
+    case SYBMSTIME: return fmt::format("time({})", column.scale);
+    case SYBMSDATETIME2: return fmt::format("datetime2({})", column.scale);
+    case SYBMSDATETIMEOFFSET: return fmt::format("datetimeoffset({})", column.scale);
+    case tds::kGuidType: return "uniqueidentifier";
+    case SYBBINARY:
+    case SYBIMAGE:
+    case kClrType: return "varbinary(max)";
+    default: return "nvarchar(max)";
+  }
+}
+
+// A string or bytes, as a row of kFindColumns has it. Nothing for any other type.
+std::optional<bcp::Type> sized_type(const tds::Result& found, size_t row) {
+  const std::string name = found.text(row, 1) == "timestamp" ? "binary" : found.text(row, 1);
+  if (!name.ends_with("char") && !name.ends_with("binary")) return std::nullopt;
+  const int64_t bytes = found.integer(row, 2);
+  const std::string sized =
+      bytes <= 0 ? name + "(max)"
+                 : fmt::format("{}({})", name, name.starts_with('n') ? bytes / 2 : bytes);
+  // The collation decides which characters narrow text holds.
+  if (name.ends_with("char") && !name.starts_with('n') && !found.null(row, 3)) {
+    if (auto type = bcp::parse_type(sized + " COLLATE " + found.text(row, 3))) return type;
+  }
+  return bcp::parse_type(sized);
+}
+
+class MssqlSnapshot : public database::Snapshot {
+ public:
+  explicit MssqlSnapshot(const database::Login& login)
+      : connection_(login.database, login.secrets, "waybill source"),
+        interrupter_(login.control, [this] { connection_.interrupt(); }) {
+    connection_.run(kBegin);
+    connection_.run("BEGIN TRANSACTION");
+  }
+
+  std::vector<ListedTable> tables() override {
+    const tds::Result found = run(kListTables);
+    std::vector<ListedTable> listed;
+    listed.reserve(found.rows());
+    for (size_t row = 0; row < found.rows(); ++row) {
+      listed.push_back({found.text(row, 0), found.text(row, 1), found.boolean(row, 2)});
+    }
+    return listed;
+  }
+
+  void choose(const SourceSpec& spec, bool filtered) override {
+    if (spec.query.empty()) return choose_table(spec);
+    // Only a plain SELECT can stand inside another, so a query runs as it is wherever it can.
+    if (!filtered) return describe(spec.query);
+    from_ = fmt::format("({}) AS source", database::bare_query(spec.query));
+    describe_relation();
+  }
+
+  const std::vector<SourceColumn>& columns() const override { return columns_; }
+
+  // A datetime counts as the milliseconds that are read, not as its 300ths of a second.
+  std::string ordered(size_t column) const override {
+    const std::string name = tds::bracket(columns_[column].header);
+    return wire_[column].type == SYBDATETIME ? fmt::format("CAST({} AS datetime2(3))", name) : name;
+  }
+
+  std::string within(size_t column, const database::Period& period) override {
+    const Kind kind = columns_[column].rule.type.kind;
+    return fmt::format("{0} >= CAST('{2}' AS {1}) AND {0} < CAST('{3}' AS {1})", ordered(column),
+                       moment_type(column), database::spell_end(period.from, kind),
+                       database::spell_end(period.to, kind));
+  }
+
+  std::optional<std::string> highest(size_t column, const std::string& condition) override {
+    const tds::Result found =
+        run(fmt::format("SELECT TOP 1 {0} FROM {1} WHERE {2} ORDER BY {0} DESC",
+                        tds::bracket(columns_[column].header), from_, condition));
+    return found.rows() == 0 ? std::nullopt : std::optional(found.text(0, 0));
+  }
+
+  std::string constant(size_t column, const std::string& value) override {
+    const Kind kind = columns_[column].rule.type.kind;
+    if (kind == Kind::text) return tds::literal(value);
+    if (kind == Kind::bytes) {
+      std::string digits = value.substr(std::min<size_t>(2, value.size()));
+      std::erase_if(digits, [](unsigned char digit) { return std::isxdigit(digit) == 0; });
+      return "0x" + digits;
+    }
+    return fmt::format("CAST({} AS {})", tds::literal(value),
+                       kind == Kind::timestamp ? moment_type(column) : type_on_wire(wire_[column]));
+  }
+
+  std::string before(size_t column, const std::string& value,
+                     const database::Distance& distance) override {
+    if (!distance.number.empty())
+      return fmt::format("{} - {}", constant(column, value), distance.number);
+    return fmt::format("DATEADD(millisecond, -{}, DATEADD(day, -{}, CAST({} AS {})))",
+                       distance.milliseconds % kMillisPerDay, distance.milliseconds / kMillisPerDay,
+                       tds::literal(value), moment_type(column));
+  }
+
+  void select(const std::string& condition, const std::string& tag) override {
+    if (from_.empty()) return;
+    wire_ = start(fmt::format("SELECT *{} FROM {}{}", tag.empty() ? "" : ", " + tag, from_,
+                              database::where(condition)));
+    if (wire_.size() != columns_.size() + (tag.empty() ? 0 : 1)) {
+      throw Error(codes::source_failed,
+                  "the source's columns changed as it was opened. Load again.");
+    }
+  }
+
+  bool fill(database::RowBlock& block) override {
+    while (!block.full()) {
+      if (!as_source(true, [&] { return connection_.next_row(); })) return false;
+      for (size_t i = 0; i < wire_.size(); ++i) put(wire_[i], connection_.value(i), block);
+      block.end_row();
+    }
+    return true;
+  }
+
+ private:
+  void choose_table(const SourceSpec& spec) {
+    const SourceTable name = parse_source_table(spec.table);
+    from_ = name.schema ? tds::qualified(name.schema->text, name.table.text)
+                        : tds::bracket(name.table.text);
+    const tds::Result found =
+        run(fmt::format(kFindColumns, fmt::format("OBJECT_ID({})", tds::literal(from_))));
+    if (found.rows() == 0) database::refuse_missing_table(spec, tables());
+    describe_relation();
+    // The catalog also has the hidden columns.
+    size_t next = 0;
+    for (size_t row = 0; row < found.rows() && next < columns_.size(); ++row) {
+      SourceColumn& column = columns_[next];
+      if (!equal_ignoring_case(found.text(row, 0), column.header)) continue;
+      ++next;
+      if (const auto type = sized_type(found, row))
+        column = bcp::declared_column(column.header, *type, false);
+      column.declared.value().not_null = !found.boolean(row, 4);
+      column.declared.value().key_position = static_cast<uint32_t>(found.integer(row, 5));
+    }
+  }
+
+  void describe_relation() {
+    describe("SELECT TOP 0 * FROM " + from_);
+    as_source(false, [&] { return connection_.next_row(); });
+  }
+
+  void describe(const std::string& sql) {
+    wire_ = start(sql);
+    for (const tds::ResultColumn& column : wire_) {
+      const std::optional<bcp::Type> type = bcp::parse_type(type_on_wire(column));
+      if (!type) {
+        throw Error(codes::unsupported_type,
+                    fmt::format("the column {} has the type {}, which Waybill cannot read. Convert "
+                                "it with --query.",
+                                quote(column.name), type_on_wire(column)));
+      }
+      columns_.push_back(bcp::declared_column(column.name, *type, false));
+    }
+  }
+
+  std::string moment_type(size_t column) const {
+    return columns_[column].rule.type.kind == Kind::timestamp_tz ? "datetimeoffset" : "datetime2";
+  }
+
+  void put(const tds::ResultColumn& column, std::optional<std::string_view> value,
+           database::RowBlock& block) {
+    if (!value) return block.put_null();
+    switch (column.type) {
+      case SYBCHAR:
+      case SYBTEXT: return block.put_text(*value);
+      case SYBBINARY:
+      case SYBIMAGE: return block.put_bytes(*value);
+      case SYBBIT: return block.put_boolean(value->front() != 0);
+      default: break;
+    }
+    text_.clear();
+    tds::append_text(column, *value, text_);
+    block.put_text(text_);
+  }
+
+  tds::Result run(const std::string& sql) {
+    return as_source(false, [&] { return connection_.run(sql); });
+  }
+  std::vector<tds::ResultColumn> start(const std::string& sql) {
+    return as_source(false, [&] { return connection_.start(sql); });
+  }
+
+  // The connection's errors are classed for a target.
+  template <class Call>
+  static std::invoke_result_t<Call> as_source(bool among_rows, const Call& call) {
+    try {
+      return call();
+    } catch (const Error& error) {
+      const Failure& failure = error.failure();
+      if (failure.blame == Blame::bug || failure.is(codes::permission_denied)) throw;
+      const auto* answer = dynamic_cast<const tds::ServerError*>(&error);
+      const bool mistyped = !among_rows && answer != nullptr && is_mistake(answer->number());
+      throw Error(mistyped ? codes::source_unreadable : codes::source_failed,
+                  "the source failed: " + failure.message);
+    }
+  }
+
+  // The errors of parsing a statement and of finding its names.
+  static bool is_mistake(int number) {
+    return (number >= 100 && number < 220) || number == 1033 || number == 2812 || number == 4104 ||
+           number == 8155 || number == 8156;
+  }
+
+  tds::Connection connection_;
+  database::Interrupter interrupter_;
+  std::string from_;  // Empty for a query that has been started as it is.
+  std::vector<tds::ResultColumn> wire_;
+  std::vector<SourceColumn> columns_;
+  std::string text_;
+};
+
+}  // namespace
+
+std::unique_ptr<database::Snapshot> connect(const database::Login& login) {
+  return std::make_unique<MssqlSnapshot>(login);
+}
+
+}  // namespace waybill::mssql_source
