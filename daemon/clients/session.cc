@@ -225,8 +225,12 @@ void Session::on(const AskForget& request) {
   run_errand(job, [](const Job& done) -> DaemonMessage { return {done.finish.forgotten}; });
 }
 
-void Session::on(const AskTables& /*request*/) {
-  throw Error(codes::protocol_error, "this daemon reads no database.");
+void Session::on(const AskTables& request) {
+  const TargetLocation found =
+      resolve_database(user_, {request.database, {request.secrets.source_settings}}, desk_.config);
+  desk_.tables.find({found.spec, {.source_settings = found.secrets.settings}, request.patterns},
+                    desk_.config.limits,
+                    guarded([this](const DaemonMessage& answer) { send(answer); }));
 }
 
 bool Session::may_see(const Job& job) const {

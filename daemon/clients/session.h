@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "common/protocol/client_messages.h"
+#include "daemon/database/table_finder.h"
 #include "daemon/jobs/job_book.h"
 #include "daemon/loop/link.h"
 
@@ -19,6 +20,7 @@ struct Desk {
   std::function<void()> shut_down;
   // A signal is stopping the daemon: waiting clients are to find its successor, not give up.
   bool restarting = false;
+  database::TableFinder tables{plant.loop};
 };
 
 // One client's connection, and the one command that it carries.

@@ -10,6 +10,7 @@
 #include "common/protocol/wire.h"
 #include "common/text/names.h"
 #include "common/text/printable.h"
+#include "daemon/database/bookmark.h"
 
 namespace waybill {
 namespace {
@@ -63,6 +64,11 @@ std::string key_of(uid_t user, LoadRequest request) {
   if (request.input.filename_column.empty()) {
     for (SourceSpec& source : request.sources) source.name.clear();
   }
+  for (SourceSpec& source : request.sources) {
+    if (!source.database) continue;
+    source.database->name.clear();
+    source.database->umask = 0;
+  }
   request.target.name.clear();
   request.target.umask = 0;
   request.limits.clear();
@@ -83,7 +89,8 @@ std::shared_ptr<Job> make_job(Purpose purpose, uid_t user, LoadRequest request, 
   if (purpose == Purpose::clean && !is_admin(user)) {
     forbid("only this daemon's owner may clean a target through it.");
   }
-  if ((purpose == Purpose::load || purpose == Purpose::plan) &&
+  const bool query = request.sources.size() == 1 && request.sources[0].database;
+  if ((purpose == Purpose::load || purpose == Purpose::plan) && !query &&
       (request.sources.empty() || !source)) {
     throw Error(codes::protocol_error, "a load needs a source, and its open descriptor.");
   }
@@ -94,7 +101,9 @@ std::shared_ptr<Job> make_job(Purpose purpose, uid_t user, LoadRequest request, 
   job->secrets = std::move(secrets);
   JobRecord& record = job->record;
   record.by_descriptor = user != geteuid();
-  record.had_secrets = !job->secrets.settings.empty();
+  record.had_secrets = job->has_secrets();
+  const bool incremental = query && !request.input.incremental.empty();
+  request.bookmark = incremental ? database::bookmark_name(request.sources[0]) : "";
   record.limits = limits_for(user, request, config.limits);
   record.request = std::move(request);
 
@@ -112,16 +121,35 @@ std::shared_ptr<Job> make_job(Purpose purpose, uid_t user, LoadRequest request, 
   // No two streams are the same source.
   record.key = job->stream() ? report.job : key_of(user, record.request);
   resolve_target(*job, config);
+  resolve_source(*job, config);
   return job;
 }
 
 TargetLocation resolve_target(const Job& job, const Config& config) {
-  const TargetSpec& asked = job.record.request.target;
+  return resolve_database(job.record.report.user,
+                          {job.record.request.target, {job.secrets.settings}}, config);
+}
+
+std::optional<TargetLocation> resolve_source(const Job& job, const Config& config) {
+  if (!job.query()) return std::nullopt;
+  const SourceSpec& source = job.record.request.sources[0];
   const uid_t user = job.record.report.user;
-  if (asked.connection.empty()) {
-    if (user == geteuid()) return {asked, job.secrets};
+  TargetLocation found =
+      resolve_database(user, {source.database.value(), {job.secrets.source_settings}}, config);
+  if (found.spec.engine == Engine::mssql && !source.query.empty() && !is_admin(user)) {
     forbid(
-        "this daemon belongs to another user, so it loads only into the connections that its "
+        "this daemon belongs to another user, and SQL Server cannot keep a query from writing, so "
+        "it takes --source-table but not --query.");
+  }
+  return found;
+}
+
+TargetLocation resolve_database(uid_t user, TargetLocation location, const Config& config) {
+  const TargetSpec& asked = location.spec;
+  if (asked.connection.empty()) {
+    if (user == geteuid()) return location;
+    forbid(
+        "this daemon belongs to another user, so it reaches only the connections that its "
         "config names (@NAME).");
   }
   std::vector<std::string> usable;

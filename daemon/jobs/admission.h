@@ -20,6 +20,13 @@ std::shared_ptr<Job> make_job(Purpose purpose, uid_t user, LoadRequest request, 
 // Where the job loads. A named connection is looked up, and its users checked, each time.
 TargetLocation resolve_target(const Job& job, const Config& config);
 
+// The same for the database that it reads, if it reads one.
+std::optional<TargetLocation> resolve_source(const Job& job, const Config& config);
+
+// What a database means to this user. Another user than the daemon's may have only named
+// connections.
+TargetLocation resolve_database(uid_t user, TargetLocation location, const Config& config);
+
 int64_t wall_clock_ms();
 
 }  // namespace waybill

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "common/location/target_location.h"
 #include "common/os/descriptor.h"
 #include "daemon/journal/journal.h"
 #include "daemon/scheduler/events.h"
@@ -20,9 +21,10 @@ struct Job {
   Secrets secrets;
   Descriptor source;
   std::shared_ptr<const Descriptor> rejects_file;
-  std::optional<JobNumber> run;  // Nothing if it is parked or has ended.
-  bool recording_end = false;    // It has ended, but nobody is to be told yet.
-  bool resupplied = false;       // A client has brought its source or secrets since this run began.
+  std::optional<TargetLocation> database;  // The source, if it is one, as this run found it.
+  std::optional<JobNumber> run;            // Nothing if it is parked or has ended.
+  bool recording_end = false;              // It has ended, but nobody is to be told yet.
+  bool resupplied = false;  // A client has brought its source or secrets since this run began.
   bool dry_run = false;
   std::function<void()> ask_client;
   std::map<const void*, std::function<void()>> watchers;  // Told when it ends or parks.
@@ -34,6 +36,10 @@ struct Job {
 
   const std::string& id() const { return record.report.job; }
   bool ended() const { return record.report.state != JobState::running; }
+  bool has_secrets() const { return !secrets.settings.empty() || !secrets.source_settings.empty(); }
+  bool query() const {
+    return !record.request.sources.empty() && record.request.sources[0].database;
+  }
   bool stream() const {
     return !record.request.sources.empty() && record.request.sources[0].stream;
   }

@@ -128,6 +128,7 @@ void JobBook::run(const JobPtr& job, bool recovered) {
   TargetLocation target;
   try {
     target = resolve_target(*job, config_);
+    job->database = resolve_source(*job, config_);
   } catch (const Error& error) {
     return park(*job, error.failure());
   }
@@ -138,12 +139,14 @@ void JobBook::run(const JobPtr& job, bool recovered) {
                 {.purpose = job->purpose,
                  .limits = record.limits,
                  .stream = job->stream(),
+                 .query = job->query(),
                  .sample_all = !job->stream() && (record.request.table.widen_columns ||
-                                                  (job->purpose == Purpose::plan &&
+                                                  (job->purpose == Purpose::plan && !job->query() &&
                                                    record.report.bytes_total <= kPlanReadsAll)),
                  .patient = patient || recovered,
-                 .lacks_secrets = record.had_secrets && job->secrets.settings.empty(),
-                 .lacks_source = record.by_descriptor && (!job->source || lacks_rejects_file(*job)),
+                 .lacks_secrets = record.had_secrets && !job->has_secrets(),
+                 .lacks_source = record.by_descriptor &&
+                                 ((!job->source && !job->query()) || lacks_rejects_file(*job)),
                  .recovered = recovered,
                  .paused = record.paused,
                  .plan = record.plan,
@@ -189,7 +192,7 @@ JobBook::JobPtr JobBook::submit(const JobPtr& candidate, bool waited_for,
 
 void JobBook::rejoin(const JobPtr& job, Job& candidate) {
   if (job->ended()) return;
-  if (!job->source && !job->stream()) {
+  if (!job->source && !job->stream() && !job->query()) {
     job->source = std::move(candidate.source);
     job->resupplied = true;
   }
@@ -197,7 +200,7 @@ void JobBook::rejoin(const JobPtr& job, Job& candidate) {
     if (!job->rejects_file && job->record.by_descriptor) job->resupplied = true;
     job->rejects_file = candidate.rejects_file;
   }
-  if (job->secrets.settings.empty() && !candidate.secrets.settings.empty()) {
+  if (!job->has_secrets() && candidate.has_secrets()) {
     job->secrets = candidate.secrets;
     job->resupplied = true;
   }
@@ -275,6 +278,7 @@ void JobBook::on_finished(const JobPtr& job) {
   job->source = {};
   job->rejects_file.reset();
   job->secrets = {};
+  job->database.reset();
   job->ask_client = nullptr;
   if (job->finish.parked) {
     park(*job, job->finish.failure.value());

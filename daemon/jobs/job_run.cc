@@ -74,9 +74,14 @@ SourceFeed& JobRun::feed() {
       [this](SourceReader::Cut cut) { on_cut(std::move(cut)); },
       [this](Failure failure) { tell_(SourceFailed{std::move(failure)}); },
   };
+  SourceAccess access{assignment_.request, {}, assignment_.limits, job_->source.get()};
+  if (const auto& database = job_->database) {
+    access.request.sources.at(0).database = database->spec;
+    access.secrets.source_settings = database->secrets.settings;
+    access.bookmark = job_->record.bookmark.from;
+  }
   feed_ = std::make_unique<SourceFeed>(
-      plant_.loop,
-      SourceAccess{assignment_.request, job_->secrets, assignment_.limits, job_->source.get()},
+      plant_.loop, std::move(access),
       [take](SourceFeed::Result result) { std::visit(take, std::move(result)); });
   return *feed_;
 }
@@ -129,6 +134,7 @@ void JobRun::on_cut(SourceReader::Cut cut) {
   if (frame.last) {
     job_->record.report.skipped_lines = cut.remarks.skipped_lines;
     add_warnings(job_->record.report, cut.remarks.warnings);
+    reached_ = std::move(cut.remarks.bookmark);
   }
   tell_(event);
 }
@@ -161,8 +167,11 @@ void JobRun::on(const RunTask& command) {
     sweep->ended_jobs = plant_.untidy_jobs;
     sweep->dry_run = job_->dry_run;
   }
+  if (auto* publish = std::get_if<Publish>(&task.body)) publish->bookmark = job_->record.bookmark;
   importer.worker.run({to_wire(task), -1, job_->id(), label(task.body)},
                       [this, index = command.importer](WorkerReply reply) {
+                        if (const auto* probed = std::get_if<Probed>(&reply.body))
+                          job_->record.bookmark = {probed->bookmark};
                         tell_(TaskDone{index, std::move(reply)});
                       });
 }
@@ -186,6 +195,10 @@ void JobRun::on(const RecordPlan& command) {
   record.complete.reset();
   record.report.table = command.plan.display;
   record.report.warnings = command.plan.warnings;
+  if (!record.request.bookmark.empty() && record.bookmark.from.empty() && !command.plan.creates) {
+    record.report.warnings.emplace_back(
+        "the table has no bookmark for this source, so --incremental reads every row.");
+  }
   for (auto& [index, importer] : importers_) importer.knows_plan = false;
   plant_.journal.save("plan", record, recorded());
 }
@@ -217,6 +230,7 @@ void JobRun::on(const RecordComplete& command) {
 
 void JobRun::record_complete(const RecordComplete& command) {
   job_->record.complete = command.totals;
+  job_->record.bookmark.to = std::move(reached_);
   plant_.journal.save("complete", job_->record, recorded());
 }
 

@@ -84,6 +84,7 @@ class JobRun {
   Assignment assignment_;
   std::unique_ptr<SourceFeed> feed_;
   std::unique_ptr<JobRejects> rejects_;  // Only with --rejects.
+  std::string reached_;  // The bookmark of the last frame. It is recorded with the complete totals.
   std::map<uint64_t, Retained> retained_;
   std::map<size_t, Importer> importers_;
 };

@@ -43,6 +43,12 @@ Failure source_needed() {
                       "another user.");
 }
 
+Failure password_needed() {
+  return make_failure(
+      codes::login_failed,
+      "the job needs its password again, which is never stored and is not in .pgpass.");
+}
+
 Failure mismatch(Algorithm algorithm, const Digest& read, const Digest& staged) {
   return make_failure(
       codes::digest_mismatch,
@@ -223,6 +229,8 @@ void JobMachine::handle(const Event& event, Millis now, std::vector<Command>& ou
                    if (it.failure.is(kSampleOutgrown)) {
                      return set_back({it.failure, Setback::Remedy::widen});
                    }
+                   if (terms_.lacks_secrets && it.failure.is(codes::login_failed))
+                     return set_back({password_needed()}, true);
                    set_back({terms_.lacks_source ? source_needed() : it.failure},
                             terms_.lacks_source);
                  },
@@ -323,13 +331,7 @@ void JobMachine::on_step_failed(const Failure& failure, Millis now) {
     }
     return enter(Phase::stopping);
   }
-  if (needs_password) {
-    return set_back(
-        {make_failure(
-            codes::login_failed,
-            "the job needs its password again, which is never stored and is not in .pgpass.")},
-        true);
-  }
+  if (needs_password) return set_back({password_needed()}, true);
   // Another job's litter is no reason to fail this one.
   if (phase_ == Phase::sweeping && terms_.purpose == Purpose::load) return enter(Phase::opening);
   if (phase_ == Phase::publishing && !surely_unpublished(failure)) in_doubt_ = true;
@@ -353,6 +355,11 @@ void JobMachine::on_stage(const StageState& stage) {
     finish_.publication = stage.published;
     reused_ = stage.published->totals.chunks;
     return enter(Phase::unwinding);
+  }
+  if (terms_.query && terms_.complete != total(stage.receipts)) {
+    terms_.complete.reset();
+    reset_ = !stage.receipts.empty();
+    if (reset_) return enter(Phase::opening);
   }
   stage_ = stage;
   reused_ = stage.receipts.size();

@@ -9,6 +9,7 @@
 #include "common/text/printable.h"
 #include "daemon/bcp/bcp_source.h"
 #include "daemon/csv/csv_source.h"
+#include "daemon/database/database_source.h"
 #include "daemon/json/json_source.h"
 #include "daemon/parquet/parquet_source.h"
 #include "daemon/source/compression.h"
@@ -91,6 +92,7 @@ std::unique_ptr<RowSource> open_several_files(const SourceAccess& access, ReadCo
 std::unique_ptr<RowSource> open_any_source(const SourceAccess& access, ReadControl& control) {
   const SourceSpec& first = access.request.sources.at(0);
   if (access.request.sources.size() > 1) return open_several_files(access, control);
+  if (first.database) return database::open_source(access, control);
   return open_file_source(access, first, access.descriptor, control);
 }
 

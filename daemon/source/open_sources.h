@@ -14,7 +14,8 @@ struct SourceAccess {
   LoadRequest request;  // A source whose path is empty may be read only through `descriptor`.
   Secrets secrets;
   Limits limits;
-  int descriptor = -1;  // What the client opened, if the job still has it.
+  int descriptor = -1;   // What the client opened, if the job still has it.
+  std::string bookmark;  // With --incremental: the target's, if it has one.
 };
 
 // Opens the sources from their start, as one run of rows. This is the one place that knows every
