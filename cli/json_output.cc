@@ -141,6 +141,12 @@ std::string to_json(const JobList& list) { return line_of(describe(list.jobs)); 
 std::string to_json(const ReceiptList& list) { return line_of(describe(list.receipts)); }
 std::string to_json(const Stopped& stopped) { return line_of({{"stopped", stopped.was_running}}); }
 
+std::string to_json(const TableReports& reports) {
+  Json object = describe(reports.total);
+  object["jobs"] = describe(reports.jobs);
+  return line_of(object);
+}
+
 std::string to_json(const Forgotten& forgotten) {
   return line_of({{"keys", forgotten.keys}, {"bookmarks", forgotten.bookmarks}});
 }

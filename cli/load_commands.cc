@@ -8,6 +8,7 @@
 #include "cli/load_client.h"
 #include "cli/load_options.h"
 #include "cli/outcome.h"
+#include "cli/table_loads.h"
 #include "common/fault/fault.h"
 
 namespace waybill {
@@ -18,12 +19,16 @@ constexpr const char* kOperandsHelp =
 several files or a pattern, as one load; or - for standard input. TARGET is one of:
   shop.db, sqlite:PATH                  SQLite (also .sqlite and .sqlite3)
   postgresql://user@host:port/database  PostgreSQL, with PG* variables and .pgpass
-  @NAME                                 a connection in the daemon's config)";
+  @NAME                                 a connection in the daemon's config
+Any of these databases can be SOURCE too, with --source-table or --query.)";
 
 int load(const Console& console, const LoadOptions& options, const Operands& operands) {
   const Failure early = make_failure(codes::cancelled, "interrupted before the load began.");
   exit_on_interrupt(console.json ? to_json(ended_by(early, {})) : "", error_line(early));
 
+  if (reads_many_tables(options.database)) {
+    return TableLoads(console, prepare_tables(options, operands), options).run();
+  }
   PreparedLoad prepared = prepare_load(options, operands);
   const DaemonLink link;
   if (prepared.is_stream()) link.wake();
@@ -64,7 +69,23 @@ Planned ask_plan_of_command(const PreparedLoad& load, SourceCommand& command) {
   return planned;
 }
 
+int plan_tables(const Console& console, const std::vector<PreparedLoad>& loads) {
+  std::string text;
+  for (const PreparedLoad& load : loads) {
+    const LoadPlan planned{load.request, ask_plan(load)};
+    if (console.json && !text.empty()) text.back() = ',';
+    text += console.json ? to_json(planned) : to_text(planned) + '\n';
+    print_warnings(planned.planned.plan.warnings);
+  }
+  text.pop_back();
+  if (!write_output_stream(console.json ? '[' + text + "]\n" : text))
+    throw_errno("write to standard output");
+  return 0;
+}
+
 int plan(const Console& console, const LoadOptions& options, const Operands& operands) {
+  if (reads_many_tables(options.database))
+    return plan_tables(console, prepare_tables(options, operands));
   const PreparedLoad load = prepare_load(options, operands);
   const Planned planned = load.command ? ask_plan_of_command(load, *load.command) : ask_plan(load);
   console.print(LoadPlan{load.request, planned});

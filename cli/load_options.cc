@@ -35,6 +35,8 @@ std::vector<Flag> limit_flags(LoadOptions& options) {
 std::vector<FlagGroup> load_flags(LoadOptions& options) {
   std::vector<FlagGroup> groups = table_flags(options.request);
   groups.push_back({"Source", source_flags(options.sources, options.request.input)});
+  groups.push_back(
+      {"A database as SOURCE", database_flags(options.database, options.request.input)});
   groups.push_back({"Input", input_flags(options.request.input)});
   groups.push_back({"Bad rows", reject_flags(options.rejects)});
   groups.push_back(
@@ -42,7 +44,20 @@ std::vector<FlagGroup> load_flags(LoadOptions& options) {
   return groups;
 }
 
+std::vector<PreparedLoad> prepare_tables(const LoadOptions& options, const Operands& operands) {
+  check_table_flags(options.request);
+  if (!options.sources.command.empty()) {
+    throw Error(codes::bad_usage, "--source-command and a database are two sources. Drop one.");
+  }
+  LoadRequest request = options.request;
+  request_rejects(options.rejects, request);
+  return resolve_database(request, options.database, operands);
+}
+
 PreparedLoad prepare_load(const LoadOptions& options, const Operands& operands) {
+  if (reads_database(options.database, options.request.input, operands)) {
+    return std::move(prepare_tables(options, operands).at(0));
+  }
   check_table_flags(options.request);
   PreparedLoad load = resolve_operands(options.request, options.sources, operands, options.detach);
   if (!load.request.table.once.empty())

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "cli/command.h"
+#include "cli/database_source.h"
 #include "cli/operands.h"
 #include "cli/rejects_file.h"
 #include "common/model/limits.h"
@@ -15,6 +16,7 @@ struct LoadOptions {
   LoadRequest request;
   SourceOptions sources;
   RejectOptions rejects;
+  DatabaseOptions database;
   Limits limits = default_limits();  // With those in the request applied.
   bool detach = false;
 };
@@ -24,5 +26,7 @@ std::vector<FlagGroup> load_flags(LoadOptions& options);
 
 // Resolves SOURCE and TARGET. Throws `bad_usage`, `bad_target` or `source_unreadable`.
 PreparedLoad prepare_load(const LoadOptions& options, const Operands& operands);
+// The same for options that `reads_many_tables`.
+std::vector<PreparedLoad> prepare_tables(const LoadOptions& options, const Operands& operands);
 
 }  // namespace waybill

@@ -21,6 +21,12 @@ struct LoadPlan {
   Planned planned;
 };
 
+// A load of several tables.
+struct TableReports {
+  Report total;
+  std::vector<Report> jobs;
+};
+
 struct SweepResult {
   std::vector<SweptStage> stages;
   bool dry_run = false;

@@ -68,6 +68,18 @@ TEST_F(OtherUsers, OneOutsideTheGroupIsRefusedThoughAConnectionListsThem) {
   EXPECT_THAT(sandbox.json({"jobs"}), IsEmpty());
 }
 
+TEST_F(OtherUsers, OneReadsOnlyFromAConnectionThatListsThem) {
+  target->query("CREATE TABLE t AS SELECT 1 AS id");
+  for (const std::string& source : {target->url(), std::string("@closed")}) {
+    denied(user("nobody"), {"load", source, "@open", "--source-table", "t", "--table", "u"});
+    denied(user("nobody"), {"load", source, "@open", "--source-table", "*"});
+  }
+  const Outcome outcome =
+      as(user("games"), {"load", "@closed", "@open", "--source-table", "t", "--table", "u"});
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_EQ(target->count("u"), 1);
+}
+
 TEST_F(OtherUsers, OneInTheGroupLoadsIntoAConnectionThatListsThem) {
   const Outcome outcome = as(user("nobody"), {"load", "t.csv", "@open"});
   EXPECT_EQ(outcome.status, 0) << outcome;

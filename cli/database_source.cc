@@ -1,0 +1,168 @@
+#include "cli/database_source.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "cli/daemon_link.h"
+#include "cli/fingerprint.h"
+#include "common/location/source_table.h"
+#include "common/location/target_location.h"
+#include "common/text/ascii.h"
+#include "common/text/printable.h"
+
+namespace waybill {
+namespace {
+
+// In --table, with several tables: the name of each.
+constexpr std::string_view kEachTable = ".*";
+
+void refuse_database_load_if(bool wrong, std::string_view message) {
+  if (wrong) throw Error(codes::bad_usage, std::string(message));
+}
+
+bool describes_a_file(const InputOptions& input) {
+  return !(input.delimiter + input.encoding + input.escape + input.quote + input.format +
+           input.format_file + input.filename_column)
+              .empty() ||
+         !input.null_words.empty() || !input.column_null_words.empty() || !input.names.empty() ||
+         input.no_header || input.keep_empty_rows || input.first_line + input.skip_last > 0 ||
+         input.decimal_mark == DecimalMark::comma;
+}
+
+void check_database_flags(const LoadRequest& request, const DatabaseOptions& database,
+                          const Operands& operands) {
+  const InputOptions& input = request.input;
+  const TableOptions& table = request.table;
+  refuse_database_load_if(
+      operands.size() != 2 || !looks_like_target(operands[0]),
+      "--source-table, --query and --incremental take one database as SOURCE, and then TARGET. "
+      "For example: waybill load postgresql://host/shop shop.db --source-table orders");
+  refuse_database_load_if(
+      database.tables.empty() && database.query.empty(),
+      "SOURCE is a database. Say what to read with --source-table NAME or --query SQL.");
+  refuse_database_load_if(!database.tables.empty() && !database.query.empty(),
+                          "--source-table and --query each say what to read. Drop one.");
+  refuse_database_load_if(!database.query.empty() && table.name.empty(),
+                          "a query has no name to give its table. Add --table NAME.");
+  refuse_database_load_if(
+      !input.incremental.empty() && table.mode != Mode::append && table.mode != Mode::merge,
+      "--incremental needs --mode append or merge, which also make a missing table.");
+  refuse_database_load_if(
+      !input.lookback.empty() && (input.incremental.empty() || table.mode != Mode::merge),
+      "--lookback reads rows again, so it needs --incremental and --mode merge.");
+  refuse_database_load_if(
+      describes_a_file(input),
+      "a flag that says how a file is written, such as --delimiter, --null or "
+      "--skip, means nothing to a database. Drop it, and change values with --query.");
+  if (!reads_many_tables(database)) return;
+  refuse_database_load_if(!table.name.empty() && !table.name.ends_with(kEachTable),
+                          "several tables keep their own names. Drop --table, or give them a "
+                          "schema with --table 'SCHEMA.*'.");
+  refuse_database_load_if(
+      !input.rejects.empty(),
+      "several tables cannot share one file of rejects. Load them one at a time.");
+}
+
+std::vector<std::string> expand_tables(const std::vector<std::string>& typed,
+                                       const TargetLocation& source) {
+  std::vector<std::string> names;
+  std::vector<std::string> patterns;
+  for (const std::string& text : typed) {
+    (parse_source_table(text).is_pattern() ? patterns : names).push_back(text);
+  }
+  if (!patterns.empty()) {
+    const AskTables question{source.spec, {.source_settings = source.secrets.settings}, patterns};
+    const auto found = expect<TableList>(DaemonLink().ask({question}));
+    names.insert(names.end(), found.names.begin(), found.names.end());
+  }
+  std::vector<std::string> distinct;
+  for (std::string& name : names) {
+    if (std::ranges::count(distinct, name) == 0) distinct.push_back(std::move(name));
+  }
+  return distinct;
+}
+
+// Without the source's schema, which the target may well lack.
+std::string table_for(const std::string& source_table, const std::string& asked) {
+  if (!asked.empty() && !asked.ends_with(kEachTable)) return asked;
+  return asked.substr(0, asked.size() - std::min<size_t>(asked.size(), 1)) +
+         spell_name(parse_source_table(source_table).table.text);
+}
+
+void check_distinct(const std::vector<PreparedLoad>& loads) {
+  std::map<std::string, std::string> sources;
+  for (const PreparedLoad& load : loads) {
+    std::string name = load.request.table.name;
+    std::ranges::transform(name, name.begin(), ascii_lower);
+    const std::string& source = load.request.sources[0].table;
+    if (const auto [first, fresh] = sources.emplace(name, source); !fresh) {
+      throw Error(
+          codes::bad_usage,
+          fmt::format(
+              "{} and {} would both go into the table {}. Load them apart, each with a --table.",
+              quote(first->second), quote(source), quote(name)));
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Flag> database_flags(DatabaseOptions& database, InputOptions& input) {
+  return {
+      {"--source-table", "NAME", "A table or view, or a pattern with * and ?",
+       [&database](const std::string& text) {
+         parse_source_table(text);
+         database.tables.push_back(text);
+       },
+       true},
+      text_flag("--query", "SQL", "A query, in place of a table", database.query),
+      text_flag("--incremental", "COLUMN",
+                "append, merge: read only past the last load's highest value", input.incremental),
+      text_flag("--lookback", "TIME|N", "merge: also read this far before that value",
+                input.lookback),
+  };
+}
+
+bool reads_database(const DatabaseOptions& database, const InputOptions& input,
+                    const Operands& operands) {
+  return !database.tables.empty() ||
+         !(database.query + input.incremental + input.lookback).empty() ||
+         (operands.size() == 2 && looks_like_target(operands[0]) && looks_like_target(operands[1]));
+}
+
+bool reads_many_tables(const DatabaseOptions& database) {
+  return database.tables.size() > 1 ||
+         (database.tables.size() == 1 && parse_source_table(database.tables[0]).is_pattern());
+}
+
+std::vector<PreparedLoad> resolve_database(const LoadRequest& request,
+                                           const DatabaseOptions& database,
+                                           const Operands& operands) {
+  check_database_flags(request, database, operands);
+  const TargetLocation source = locate_target(operands[0]);
+  const TargetLocation target = locate_target(operands[1]);
+
+  std::vector<PreparedLoad> loads;
+  const auto add = [&](SourceSpec spec, const std::string& table) {
+    spec.name += " of " + source.spec.name;
+    spec.database = source.spec;
+    PreparedLoad& load = loads.emplace_back();
+    load.secrets = {target.secrets.settings, source.secrets.settings};
+    load.request = request;
+    load.request.sources = {std::move(spec)};
+    load.request.target = target.spec;
+    load.request.table.name = table;
+    if (!request.table.once.empty()) load.request.fingerprint = fingerprint(load.request.sources);
+  };
+  if (!database.query.empty())
+    add({.name = "the query", .query = database.query}, request.table.name);
+  for (const std::string& table : expand_tables(database.tables, source)) {
+    add({.name = table, .table = table}, table_for(table, request.table.name));
+  }
+  check_distinct(loads);
+  return loads;
+}
+
+}  // namespace waybill
