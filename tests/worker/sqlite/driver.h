@@ -26,6 +26,10 @@ class Driver {
  public:
   // Appends to table `t`, or makes it.
   explicit Driver(const std::string& path, const std::string& job = "job1");
+  Driver(const std::string& path, const std::string& job, const LoadRequest& request)
+      : Driver(path, job) {
+    assignment.request = request;
+  }
 
   void plan(const std::vector<SourceColumn>& columns, bool can_restart = false);
   StageState open(bool reset = false);

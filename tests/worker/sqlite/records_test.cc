@@ -1,0 +1,85 @@
+#include "tests/worker/sqlite/modes_fixture.h"
+
+namespace waybill::sqlite {
+namespace {
+
+class SqliteRecords : public SqliteModesTest {
+ protected:
+  Probed probe() { return next_job().target->probe(); }
+  std::string move_bookmark(const BookmarkMove& move) {
+    Driver driver = next_job();
+    driver.stage(one_column, two_rows);
+    const std::string code =
+        code_of([&] { driver.target->publish({driver.fence, driver.totals, move}); });
+    driver.target->settle();
+    return code;
+  }
+};
+
+TEST_F(SqliteRecords, TheyOutlastAVacuumFollowARenameAndLapseWithTheTable) {
+  options.once = "key";
+  request.bookmark = "source";
+  ASSERT_EQ(move_bookmark({"", "5"}), "none");
+  query(
+      "VACUUM; ALTER TABLE t ADD COLUMN b; ALTER TABLE t RENAME a TO c; UPDATE t SET b = 1;"
+      "ALTER TABLE t DROP COLUMN c; DELETE FROM t");
+  EXPECT_TRUE(probe().repeat);
+  query("ALTER TABLE t RENAME TO u; CREATE TABLE t (a)");
+  EXPECT_FALSE(probe().repeat);
+  options.name = "U";
+  EXPECT_TRUE(probe().repeat);
+  EXPECT_EQ(probe().bookmark, "5");
+
+  query("DROP TABLE u; CREATE TABLE u (a)");
+  EXPECT_FALSE(probe().repeat);
+  EXPECT_EQ(probe().bookmark, "");
+  EXPECT_EQ(move_bookmark({"", "6"}), "none");
+  EXPECT_EQ(rows("SELECT count(*) FROM _waybill_keys"), "1");
+}
+
+TEST_F(SqliteRecords, ABookmarkMovesOnlyFromWhereItStands) {
+  request.bookmark = "source";
+  EXPECT_EQ(move_bookmark({"3", "4"}), "superseded");
+  EXPECT_EQ(move_bookmark({"", "1"}), "none");
+  EXPECT_EQ(move_bookmark({"", "2"}), "superseded");
+  EXPECT_EQ(move_bookmark({"1", "2"}), "none");
+  EXPECT_EQ(probe().bookmark, "2");
+  EXPECT_EQ(rows("SELECT count(*) FROM t"), "4");
+}
+
+TEST_F(SqliteRecords, ForgettingAllLeavesNoMarkAndMakesNoDatabase) {
+  EXPECT_EQ(next_job().target->forget().keys, 0);
+  EXPECT_THAT(files(), testing::IsEmpty());
+  request.bookmark = "source";
+  for (const char* key : {"a", "b", "c"}) {
+    options.once = key;
+    move_bookmark({probe().bookmark, key});
+  }
+  EXPECT_THAT(next_job().target->forget(), testing::FieldsAre(1, 0));
+  options.once.clear();
+  EXPECT_THAT(next_job().target->forget(), testing::FieldsAre(2, 1));
+  EXPECT_EQ(rows("SELECT name FROM sqlite_schema WHERE type = 'trigger'"), "");
+}
+
+TEST_F(SqliteRecords, AReceiptAndAPublicationKeepEveryField) {
+  query(
+      "CREATE TABLE t (a TEXT PRIMARY KEY); INSERT INTO t VALUES ('v'), ('w'), ('x');"
+      "CREATE TABLE child (a REFERENCES t)");
+  options.mode = Mode::replace;
+  Driver driver = next_job();
+  driver.plan(one_column);
+  driver.open();
+  ChunkBuffer chunk;
+  Receipt receipt = driver.encode(two_rows, chunk);
+  receipt.rounded_values = 7;
+  driver.target->import({driver.fence, {.receipt = receipt}}, chunk.bytes());
+  EXPECT_EQ(driver.open().receipts.at(0), receipt);
+  driver.publish();
+  const Publication found = driver.open().published.value();
+  EXPECT_EQ(found.totals.rounded_values, 7);
+  EXPECT_EQ(std::tuple(found.rows_inserted, found.rows_updated, found.rows_deleted),
+            std::tuple(1, 1, 2));
+}
+
+}  // namespace
+}  // namespace waybill::sqlite
