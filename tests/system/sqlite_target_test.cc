@@ -136,6 +136,23 @@ TEST_P(SqliteJournalMode, APublisherKilledOnEitherSideOfItsCommitAppendsOnce) {
   EXPECT_THAT(target->stages(), IsEmpty());
 }
 
+TEST_P(SqliteJournalMode, AnOpenReadHoldsUpAReplaceOnlyWithoutWal) {
+  sandbox.json(append(make_csv(3)));
+  target->query(std::string("PRAGMA journal_mode = ") + GetParam());
+  const auto reader = target->connect();
+  reader->query("BEGIN; SELECT * FROM t");
+  sandbox.set_faults("");
+  Process load = sandbox.start({"load", sandbox.write("new.csv", make_csv(100)), target->url(),
+                                "--table", "t", "--mode", "replace", "--lock-timeout", "10ms"});
+  wait_until([&] { return sandbox.hits("importer.before_publish") >= 2 || !load.running(); });
+  EXPECT_EQ(load.running(), std::string_view(GetParam()) != "wal");
+  EXPECT_EQ(reader->value("SELECT count(*) FROM t"), "3");
+  reader->query("COMMIT");
+  EXPECT_EQ(load.wait().status, 0);
+  EXPECT_EQ(reader->value("SELECT count(*) FROM t"), "100");
+  EXPECT_EQ(sandbox.hits("importer.before_import"), 1);
+}
+
 INSTANTIATE_TEST_SUITE_P(, SqliteJournalMode, testing::Values("delete", "wal"),
                          [](const auto& mode) { return std::string(mode.param); });
 

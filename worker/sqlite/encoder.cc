@@ -154,6 +154,7 @@ class RowEncoder {
     char* const body = out + kStringHeadBytes;
     switch (static_cast<Storage>(column.storage)) {
       case Storage::text: return put_text(out, column, text);
+      case Storage::national_text: return put_national(out, column, text);
       case Storage::blob: return put_blob(out, column, text);
       case Storage::boolean: return put_integer(out, read(read_boolean, column, text) ? 1 : 0);
       case Storage::integer: return put_integer(out, read(read_integer, column, text));
@@ -175,6 +176,14 @@ class RowEncoder {
     if (column.rule.type.length != 0) {
       const Misfit misfit = check_text(text, column.rule);
       if (misfit != Misfit::none) refuse(column, misfit);
+    }
+    return put_string(out, Tag::text, text);
+  }
+
+  char* put_national(char* out, const Column& column, std::string_view text) const {
+    const uint32_t most = column.rule.type.length;
+    if (most != 0 && text.size() > most && count_utf16_units(text) > most) {
+      refuse(column, Misfit::too_long);
     }
     return put_string(out, Tag::text, text);
   }

@@ -83,7 +83,7 @@ Publication copy_into_target(const Assignment& assignment, const StageFile& file
   TargetDatabase target(assignment);
   if (made) target.execute(stage_layout(plan));
   target.execute(kSettings);
-  target.execute(fmt::format("PRAGMA foreign_keys = {}", enforces_references(request.table.mode)));
+  choose_enforcement(target, assignment);
   if (target.text_encoding() != note(plan, "encoding")) {
     throw_changed(assignment, "got another text encoding");
   }

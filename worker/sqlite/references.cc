@@ -29,9 +29,21 @@ std::string lacks_parent(const ForeignKey& key) {
 
 }  // namespace
 
+void choose_enforcement(TargetDatabase& target, const Assignment& assignment) {
+  const Mode mode = assignment.request.table.mode;
+  const std::optional<TableDefinition> table = target.find_table(plan_of(assignment).table);
+  const bool deletes = mode == Mode::replace || mode == Mode::window ||
+                       (table && !table->referrers.empty() && replaces_on_conflict(table->sql));
+  target.execute(fmt::format("PRAGMA foreign_keys = {}", deletes ? "OFF" : "ON"));
+}
+
 References::References(Database& database, const Assignment& assignment,
                        const TableDefinition& table)
-    : database_(database), assignment_(assignment), plan_(plan_of(assignment)), table_(table) {
+    : database_(database),
+      assignment_(assignment),
+      plan_(plan_of(assignment)),
+      table_(table),
+      enforced_(database.integer("PRAGMA foreign_keys") != 0) {
   for (const ForeignKey& referrer : table.referrers) {
     if (at_risk(referrer)) hold(referrer);
   }
@@ -41,13 +53,12 @@ bool References::at_risk(const ForeignKey& referrer) const {
   const Mode mode = assignment_.request.table.mode;
   // The rows that refer to their own table are all new ones after `replace`.
   if (mode == Mode::replace) return referrer.child != table_.name;
-  if (mode == Mode::window) return true;
+  if (!enforced_) return true;
   const auto updated = [&](const std::string& column) {
     return mode == Mode::merge && stages(plan_, {column}) &&
            !has_name(plan_.merge_key.columns, column);
   };
-  if (std::ranges::any_of(referrer.parent_columns, updated)) return !referrer.cascades_updates;
-  return has_conflict_clause(table_.sql);
+  return !referrer.cascades_updates && std::ranges::any_of(referrer.parent_columns, updated);
 }
 
 void References::hold(const ForeignKey& referrer) {
@@ -89,16 +100,20 @@ void References::check_deleted() {
 
 void References::check() {
   for (size_t i = 0; i < held_.size(); ++i) check_held(i);
-  if (enforces_references(assignment_.request.table.mode)) {
-    int unresolved = 0;
-    int ignored = 0;
-    sqlite3_db_status(database_.handle(), SQLITE_DBSTATUS_DEFERRED_FKS, &unresolved, &ignored, 0);
-    if (unresolved != 0) explain_enforced();
+  if (!enforced_) {
+    check_written();
     return;
   }
-  for (const ForeignKey& reference : table_.references) {
-    check_parents(reference, plan_.encoding.window ? in_window(plan_) : "true");
-  }
+  int unresolved = 0;
+  int ignored = 0;
+  sqlite3_db_status(database_.handle(), SQLITE_DBSTATUS_DEFERRED_FKS, &unresolved, &ignored, 0);
+  if (unresolved == 0) return;
+  check_written();
+  throw Error(codes::constraint_violation,
+              fmt::format("a trigger or a cascade of the table {} breaks a foreign key with the "
+                          "rows of {}. Nothing was published; mend the rows, then run the load "
+                          "again.",
+                          quote(table_.name), printable(plan_.encoding.source)));
 }
 
 void References::check_parents(const ForeignKey& reference, const std::string& among) {
@@ -117,23 +132,20 @@ void References::check_parents(const ForeignKey& reference, const std::string& a
   }
 }
 
-// Rows that had no parent before the load are not its fault, so the source's keys come first.
-void References::explain_enforced() {
+// Rows that had no parent before the load are not its fault.
+void References::check_written() {
   for (const ForeignKey& reference : table_.references) {
-    if (!stages(plan_, reference.columns)) continue;
-    check_parents(
-        reference,
-        fmt::format("({}) IN (SELECT {} FROM stage.{} AS s)", name_list("t.", reference.columns),
-                    name_list("s.", reference.columns), quote_name(plan_.table)));
+    std::string written = "true";
+    if (plan_.encoding.window) {
+      written = in_window(plan_);
+    } else if (assignment_.request.table.mode != Mode::replace &&
+               stages(plan_, reference.columns)) {
+      written =
+          fmt::format("({}) IN (SELECT {} FROM stage.{} AS s)", name_list("t.", reference.columns),
+                      name_list("s.", reference.columns), quote_name(plan_.table));
+    }
+    check_parents(reference, written);
   }
-  for (const ForeignKey& reference : table_.references) {
-    if (!stages(plan_, reference.columns)) check_parents(reference, "true");
-  }
-  throw Error(codes::constraint_violation,
-              fmt::format("a trigger or a cascade of the table {} breaks a foreign key with the "
-                          "rows of {}. Nothing was published; mend the rows, then run the load "
-                          "again.",
-                          quote(table_.name), printable(plan_.encoding.source)));
 }
 
 }  // namespace waybill::sqlite

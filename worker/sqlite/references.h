@@ -7,14 +7,13 @@
 
 // Foreign keys in publication.
 //
-// `append` and `merge` have SQLite enforce them, at the end. `replace` and `window` turn that off
-// and check by query: so no ON DELETE action can fire, and a referring table is read once and not
-// once for each deleted row.
+// A load that deletes no row has SQLite enforce them, at the end. Any other turns that off and
+// checks by query: so no ON DELETE action can fire, and a referring table is read once and not once
+// for each deleted row.
 namespace waybill::sqlite {
 
-constexpr bool enforces_references(Mode mode) {
-  return mode != Mode::replace && mode != Mode::window;
-}
+// Makes that choice, which SQLite allows only outside a transaction.
+void choose_enforcement(TargetDatabase& target, const Assignment& assignment);
 
 // For one transaction.
 class References {
@@ -33,12 +32,13 @@ class References {
   void hold(const ForeignKey& referrer);
   void check_held(size_t index);
   void check_parents(const ForeignKey& reference, const std::string& among);
-  void explain_enforced();
+  void check_written();
 
   Database& database_;
   const Assignment& assignment_;
   const Plan& plan_;
   const TableDefinition& table_;
+  bool enforced_;
   std::vector<const ForeignKey*> held_;
 };
 

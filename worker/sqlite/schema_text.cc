@@ -114,6 +114,11 @@ Names listed_columns(const Tokens& tokens, size_t at) {
   return columns;
 }
 
+bool has_phrase(std::string_view sql, std::initializer_list<std::string_view> words) {
+  const Tokens tokens = tokenize(sql);
+  return !std::ranges::search(tokens, words, &Token::is).empty();
+}
+
 }  // namespace
 
 bool same_name(std::string_view one, std::string_view other) {
@@ -149,10 +154,11 @@ std::string constraint_name(std::string_view create_table, ConstraintKind kind,
 }
 
 bool has_conflict_clause(std::string_view create_table) {
-  const Tokens tokens = tokenize(create_table);
-  return std::ranges::adjacent_find(tokens, [](const Token& one, const Token& next) {
-           return one.is("ON") && next.is("CONFLICT");
-         }) != tokens.end();
+  return has_phrase(create_table, {"ON", "CONFLICT"});
+}
+
+bool replaces_on_conflict(std::string_view create_table) {
+  return has_phrase(create_table, {"ON", "CONFLICT", "REPLACE"});
 }
 
 std::string with_type(std::string_view create_table, std::string_view column,

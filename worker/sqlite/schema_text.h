@@ -25,6 +25,7 @@ std::string constraint_name(std::string_view create_table, ConstraintKind kind,
                             const Names& columns);
 
 bool has_conflict_clause(std::string_view create_table);
+bool replaces_on_conflict(std::string_view create_table);
 
 // The statement with another type for a column that has one.
 std::string with_type(std::string_view create_table, std::string_view column,

@@ -37,8 +37,8 @@ constexpr auto kKnownTypes = std::to_array<KnownType>({
     {"CHARACTER", Storage::text},
     {"CHARACTER VARYING", Storage::text},
     {"VARCHAR", Storage::text},
-    {"NCHAR", Storage::text},
-    {"NVARCHAR", Storage::text},
+    {"NCHAR", Storage::national_text},
+    {"NVARCHAR", Storage::national_text},
     {"STRING", Storage::text_or_number, "TEXT"},
     {"JSON", Storage::text_or_number, "TEXT"},
     {"JSONB", Storage::text_or_number, "TEXT"},
@@ -153,7 +153,8 @@ ValueType value_type(Storage storage, const std::vector<uint32_t>& sizes) {
   const uint32_t fraction =
       sizes.empty() ? kMaxFractionDigits : std::min(first, kMaxFractionDigits);
   switch (storage) {
-    case Storage::text: return {.kind = Kind::text, .length = first};
+    case Storage::text:
+    case Storage::national_text: return {.kind = Kind::text, .length = first};
     case Storage::blob: return {.kind = Kind::bytes};
     case Storage::text_or_number: break;
     case Storage::boolean: return {.kind = Kind::boolean};
@@ -194,6 +195,7 @@ SizeRule size_rule(Storage storage) {
   };
   switch (storage) {
     case Storage::text:
+    case Storage::national_text:
     case Storage::blob: return length_and(kStringHeadBytes);
     case Storage::decimal_text: return length_and(kStringHeadBytes + kDecimalGrowth);
     case Storage::text_or_number: return length_and(kNumberBytes);

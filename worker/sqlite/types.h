@@ -26,6 +26,7 @@ enum class Storage : uint8_t {
   timestamp,      // With a zone only if it had one.
   timestamp_utc,  // Always with a zone.
   uuid,
+  national_text,  // Its length counts UTF-16 units.
 };
 
 SizeRule size_rule(Storage storage);

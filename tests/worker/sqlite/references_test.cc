@@ -77,17 +77,24 @@ TEST_F(SqliteReferences, ASecondReferencedKeyMustSurviveToo) {
   EXPECT_EQ(children(), "1:x");
 }
 
-TEST_F(SqliteReferences, AMergeCascadesAnUpdateButNoConflictClauseCascadesADeletion) {
-  query(
-      R"(CREATE TABLE t (id INTEGER PRIMARY KEY ON CONFLICT REPLACE, code UNIQUE ON CONFLICT REPLACE);
-      CREATE TABLE child (q REFERENCES t (code) ON UPDATE CASCADE, p REFERENCES t ON DELETE CASCADE);
-      INSERT INTO t VALUES (1, 'x'); INSERT INTO child VALUES ('x', 1))");
+TEST_F(SqliteReferences, AMergeCascadesAnUpdate) {
+  query(R"(CREATE TABLE t (id INTEGER PRIMARY KEY, code UNIQUE); INSERT INTO t VALUES (1, 'x');
+      CREATE TABLE child (q REFERENCES t (code) ON UPDATE CASCADE); INSERT INTO child VALUES ('x'))");
   merge_on({"id"});
   EXPECT_EQ(load({"id", "code"}, {{"1", "y"}}), "+0 ~1 -0");
-  EXPECT_EQ(load({"id", "code"}, {{"2", "y"}}), "row_still_referenced");
+  EXPECT_EQ(children(), "y");
+}
+
+TEST_F(SqliteReferences, AConflictClauseThatReplacesRowsCascadesNothing) {
+  query(R"(CREATE TABLE t (id INTEGER PRIMARY KEY ON CONFLICT REPLACE,
+          code UNIQUE ON CONFLICT REPLACE, up REFERENCES t);
+      CREATE TABLE child (p REFERENCES t ON DELETE CASCADE);
+      INSERT INTO t VALUES (1, 'x', NULL); INSERT INTO child VALUES (1))");
   options.mode = Mode::append;
+  EXPECT_EQ(load({"id", "code"}, {{"2", "x"}}), "row_still_referenced");
+  EXPECT_EQ(load({"id", "up"}, {{"2", "9"}}), "constraint_violation");
   EXPECT_EQ(load({"id", "code"}, {{"1", "y"}}), "+1 ~0 -0");
-  EXPECT_EQ(children(), "y:1");
+  EXPECT_EQ(children(), "1");
 }
 
 TEST_F(SqliteReferences, InAWindowOnlyTheRowsOutsideHoldOnToTheirOwnTable) {

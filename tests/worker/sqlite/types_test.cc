@@ -135,6 +135,8 @@ TEST_F(SqliteTypes, TextIsKeptWholeOrRefused) {
   EXPECT_EQ(stored("BLOB", ""), "X''");
   EXPECT_EQ(stored("BLOB", "ab", "STRICT"), "X'6162'");
   EXPECT_EQ(stored("BLOB", "\\x00fF"), "X'00FF'");
+  EXPECT_EQ(stored("NVARCHAR(3)", "😀😀"), "invalid_value");
+  EXPECT_EQ(stored("NVARCHAR(4)", "😀😀"), "'😀😀'");
   EXPECT_EQ(stored("BLOB", "0x"), "X''");
   EXPECT_EQ(stored("BLOB", "\\x0"), "invalid_value");
   EXPECT_EQ(stored("ANY", "00501", "STRICT"), "'00501'");
