@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "worker/postgres/stage.h"
+#include "worker/target/columns.h"
 
 namespace waybill::postgres {
 namespace {
@@ -16,12 +17,14 @@ constexpr int64_t kRangesPerImporter = 4;  // So that none is left to finish alo
 // The last range has no end, so that no row can lie beyond the audit.
 constexpr int64_t kNoEnd = INT64_MAX;
 
-std::string rows_in(const Batch& batch, const Range& range) {
-  if (range.begin == 0 && range.end == kNoEnd) return batch.stage();
+std::string rows_in(const Plan& plan, const Batch& batch, const Range& range) {
+  if (range.begin == 0 && range.end == kNoEnd) {
+    return fmt::format("{} ({})", batch.stage(), column_list(plan));
+  }
   const std::string end =
       range.end == kNoEnd ? "" : fmt::format(" AND ctid < '({},0)'::tid", range.end);
-  return fmt::format("(SELECT * FROM {} WHERE ctid >= '({},0)'::tid{})", batch.stage(), range.begin,
-                     end);
+  return fmt::format("(SELECT {} FROM {} WHERE ctid >= '({},0)'::tid{})", column_list(plan),
+                     batch.stage(), range.begin, end);
 }
 
 }  // namespace
@@ -55,7 +58,8 @@ Ranges survey(Connection& connection, const Survey& task) {
 
 Digest audit(Connection& connection, const Audit& task) {
   const Batch batch(connection.assignment());
-  const Algorithm algorithm = plan_of(connection.assignment()).encoding.algorithm;
+  const Plan& plan = plan_of(connection.assignment());
+  const Algorithm algorithm = plan.encoding.algorithm;
   Transaction transaction(connection);
   if (!hold_stage(transaction, batch, task.fence).complete) {
     throw_stage_lost(batch, "lost its latest chunks in a crash of the server");
@@ -65,7 +69,7 @@ Digest audit(Connection& connection, const Audit& task) {
   connection.copy_out(fmt::format("SET LOCAL max_parallel_workers_per_gather = 0;"
                                   "SET LOCAL enable_seqscan = off;"
                                   "COPY {} TO STDOUT (FORMAT binary)",
-                                  rows_in(batch, task.range)),
+                                  rows_in(plan, batch, task.range)),
                       [&](std::string_view row) { digest.add_row(algorithm, row); });
   return digest;
 }

@@ -13,37 +13,38 @@ namespace {
 constexpr std::string_view kBaseType = R"(
   LATERAL (
     WITH RECURSIVE chain AS (
-      SELECT oid, typbasetype, typtypmod, typelem, typcategory, a.atttypmod AS modifier,
+      SELECT oid, typbasetype, typtypmod, typcategory, a.atttypmod AS modifier,
              typnotnull AS not_null, typdefault IS NOT NULL AS has_default
         FROM pg_type WHERE oid = a.atttypid
       UNION ALL
-      SELECT t.oid, t.typbasetype, t.typtypmod, t.typelem, t.typcategory, c.typtypmod,
+      SELECT t.oid, t.typbasetype, t.typtypmod, t.typcategory, c.typtypmod,
              c.not_null OR t.typnotnull, c.has_default
         FROM chain c JOIN pg_type t ON t.oid = c.typbasetype)
     SELECT * FROM chain WHERE typbasetype = 0) base)";
 
+constexpr int kBeforeDeletingRow = 1 | 2 | 8;  // In pg_trigger.tgtype.
+
 // With a modifier of -1, char and bit are named in a way that does not imply a length of one.
 constexpr std::string_view kTypeFields =
-    "format_type(a.atttypid, a.atttypmod), base.oid, base.modifier, base.typelem,"
-    " format_type(base.oid, -1), base.typcategory = 'S'";
+    "format_type(a.atttypid, a.atttypmod), base.oid, base.modifier,"
+    " format_type(base.oid, -1), base.typcategory = 'S', base.oid = a.atttypid";
 
 TargetType read_type(const Result& result, int row) {
   return target_type({.declared = result.text(row, 0),
                       .oid = static_cast<uint32_t>(result.integer(row, 1)),
                       .modifier = static_cast<int32_t>(result.integer(row, 2)),
-                      .element = static_cast<uint32_t>(result.integer(row, 3)),
-                      .unmodified = result.text(row, 4),
-                      .is_string = result.boolean(row, 5)});
+                      .unmodified = result.text(row, 3),
+                      .is_string = result.boolean(row, 4)});
 }
 
-std::string find_schema(Transaction& transaction, const NamePart& name) {
+std::string find_schema(Transaction& transaction, const NamePart& name, std::string_view flag) {
   const Result found = transaction.run(fmt::format(
       "SELECT nspname FROM pg_namespace WHERE nspname IN ({0}, {1}) ORDER BY nspname <> {0}",
       literal(name.exact), literal(name.folded)));
   if (found.rows() > 0) return found.text(0, 0);
   throw Error(codes::table_missing,
-              fmt::format("there is no schema {}. Mend --table, or run: CREATE SCHEMA {};",
-                          quote(name.folded), printable(quote_name(name.folded))));
+              fmt::format("there is no schema {}. Mend {}, or run: CREATE SCHEMA {};",
+                          quote(name.folded), flag, printable(quote_name(name.folded))));
 }
 
 std::string default_schema(Transaction& transaction) {
@@ -70,17 +71,17 @@ std::string_view relation_kind(char kind) {
 }  // namespace
 
 Place find_table(Transaction& transaction, const TableName& name) {
-  const std::string schema = name.schema ? find_schema(transaction, *name.schema) : "";
+  const std::string schema = name.schema ? find_schema(transaction, *name.schema, "--table") : "";
   const Result found = transaction.run(
-      fmt::format("SELECT nspname, relname, relkind FROM pg_class c"
+      fmt::format("SELECT nspname, relname, relkind, c.oid FROM pg_class c"
                   " JOIN pg_namespace n ON n.oid = relnamespace"
                   " WHERE relname IN ({0}, {1}) AND {2} ORDER BY relname <> {0}",
                   literal(name.table.exact), literal(name.table.folded),
                   name.schema ? "nspname = " + literal(schema) : "pg_table_is_visible(c.oid)"));
   if (found.rows() == 0) {
-    return {name.schema ? schema : default_schema(transaction), name.table.folded, false};
+    return {name.schema ? schema : default_schema(transaction), name.table.folded};
   }
-  Place place{found.text(0, 0), found.text(0, 1), true};
+  Place place{found.text(0, 0), found.text(0, 1), found.count(0, 3)};
   const char kind = found.text(0, 2).front();
   if (kind == 'r' || kind == 'p') return place;
   throw Error(codes::bad_usage,
@@ -88,35 +89,11 @@ Place find_table(Transaction& transaction, const TableName& name) {
                           quote(place.display()), relation_kind(kind)));
 }
 
-void check_rights(Transaction& transaction, const Place& place) {
-  const Result rights = transaction.run(fmt::format(
-      "SELECT current_user, current_setting('transaction_read_only')::boolean,"
-      " has_schema_privilege(n.oid, 'USAGE') AND has_schema_privilege(n.oid, 'CREATE'),"
-      " c.oid IS NULL OR has_table_privilege(c.oid, 'INSERT')"
-      " FROM pg_namespace n LEFT JOIN pg_class c ON relnamespace = n.oid AND relname = {}"
-      " WHERE nspname = {}",
-      literal(place.table), literal(place.schema)));
-  if (rights.rows() == 0) return;  // The schema has just gone, as the next statement will say.
-  if (rights.boolean(0, 1)) {
-    throw Error(codes::permission_denied,
-                "the server is a standby, or this role's transactions are read-only. Connect to "
-                "the primary, as a role that may write.");
-  }
-  const std::string role = rights.text(0, 0);
-  std::string grants;
-  if (!rights.boolean(0, 2)) {
-    grants += fmt::format(" GRANT USAGE, CREATE ON SCHEMA {} TO {};", quote_name(place.schema),
-                          quote_name(role));
-  }
-  if (!rights.boolean(0, 3)) {
-    grants += fmt::format(" GRANT INSERT ON {} TO {};", qualified(place.schema, place.table),
-                          quote_name(role));
-  }
-  if (grants.empty()) return;
-  throw Error(codes::permission_denied,
-              fmt::format("the role {} may not load {}, which takes a stage in its schema and the "
-                          "right to insert. Ask the owner to run:{}",
-                          quote(role), quote(place.display()), printable(grants)));
+std::string find_stage_schema(Transaction& transaction, const Place& place) {
+  const std::string& name = transaction.assignment().request.table.stage_schema;
+  if (name.empty()) return place.schema;
+  return find_schema(transaction, parse_table_name(name + ".stage").schema.value(),
+                     "--stage-schema");
 }
 
 Definition read_definition(Transaction& transaction, const Place& place) {
@@ -125,25 +102,37 @@ Definition read_definition(Transaction& transaction, const Place& place) {
       " atthasdef OR attidentity <> '' OR base.has_default, attgenerated <> '', attidentity = 'a',"
       " (attname, atttypid, atttypmod, attnotnull, atthasdef, attidentity, attgenerated)"
       " FROM pg_attribute a, {}"
-      " WHERE attrelid = to_regclass({}) AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
-      kTypeFields, kBaseType, literal(qualified(place.schema, place.table))));
+      " WHERE attrelid = {} AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
+      kTypeFields, kBaseType, place.oid));
   Definition definition;
   std::string facts;
   for (int row = 0; row < result.rows(); ++row) {
-    definition.columns.push_back({.name = result.text(row, 6),
-                                  .type = read_type(result, row),
-                                  .not_null = result.boolean(row, 7),
-                                  .has_default = result.boolean(row, 8),
-                                  .generated = result.boolean(row, 9)});
+    definition.columns.push_back(
+        {.name = result.text(row, 6),
+         .type = read_type(result, row),
+         .not_null = result.boolean(row, 7),
+         .has_default = result.boolean(row, 8),
+         .generated = result.boolean(row, 9),
+         .can_widen =
+             result.boolean(row, 5) && can_widen(static_cast<uint32_t>(result.integer(row, 1)))});
     if (result.boolean(row, 10)) definition.always_identity.push_back(result.text(row, 6));
     facts += result.text(row, 11);
   }
+  const Result table = transaction.run(
+      fmt::format("SELECT bool_or(relhasrules), bool_or(relhasrules OR EXISTS ("
+                  "  SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgtype & {} = {}))"
+                  " FROM pg_class c WHERE oid IN ({})",
+                  kBeforeDeletingRow, kBeforeDeletingRow, family_of(place.oid)));
+  definition.has_rules = table.boolean(0, 0);
+  definition.may_spare_rows = table.boolean(0, 1);
   definition.fingerprint = hash_bytes(facts).hex();
   return definition;
 }
 
-TargetType find_type(Transaction& transaction, const std::string& name) {
+TypeId resolve_type(Transaction& transaction, const std::string& name) {
   const std::string native = native_type_name(name);
+  // The caller may go on to try another type.
+  transaction.run("SAVEPOINT resolving");
   try {
     // Only a text that the server has parsed as a type name, and nothing more, goes into SQL.
     const Result known = transaction.connection().run_one(
@@ -153,20 +142,33 @@ TargetType find_type(Transaction& transaction, const std::string& name) {
       // The line break ends a comment, which a type name may have.
       const Result typed =
           transaction.connection().run_one(fmt::format("SELECT NULL::{}\nWHERE false", native));
-      const int modifier = known.boolean(0, 1) ? -1 : PQfmod(typed.get(), 0);
-      return read_type(transaction.run(fmt::format(
-                           "SELECT {} FROM (VALUES ({}::oid, {})) a (atttypid, atttypmod), {}",
-                           kTypeFields, known.integer(0, 0), modifier, kBaseType)),
-                       0);
+      transaction.run("RELEASE resolving");
+      return {known.count(0, 0), known.boolean(0, 1) ? -1 : PQfmod(typed.get(), 0)};
     }
   } catch (const ServerError& error) {
     const Failure& failure = error.failure();
     if (failure.transient() || failure.is(codes::permission_denied)) throw;
   }
+  transaction.run("ROLLBACK TO resolving; RELEASE resolving");
   throw Error(codes::bad_usage,
               fmt::format("the server has no column type {}. Give --type one such as text, bigint, "
                           "numeric(12,2), double, boolean, date or timestamp.",
                           quote(name)));
+}
+
+TargetType find_type(Transaction& transaction, const std::string& name) {
+  const TypeId type = resolve_type(transaction, name);
+  return read_type(transaction.run(fmt::format(
+                       "SELECT {} FROM (VALUES ({}::oid, {})) a (atttypid, atttypmod), {}",
+                       kTypeFields, type.oid, type.modifier, kBaseType)),
+                   0);
+}
+
+std::string family_of(uint64_t table) {
+  return fmt::format(
+      "WITH RECURSIVE family (member) AS (SELECT {}::oid UNION"
+      " SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = member) TABLE family",
+      table);
 }
 
 }  // namespace waybill::postgres

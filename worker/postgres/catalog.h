@@ -16,8 +16,9 @@ namespace waybill::postgres {
 struct Place {
   std::string schema;
   std::string table;
-  bool exists = false;
+  uint64_t oid = 0;  // 0 if there is no such table.
 
+  bool exists() const { return oid != 0; }
   std::string display() const { return schema + '.' + table; }
 };
 
@@ -25,18 +26,29 @@ struct Place {
 // that is no table.
 Place find_table(Transaction& transaction, const TableName& name);
 
-// Refuses, with the GRANT that is needed, a role that could not stage or publish there.
-void check_rights(Transaction& transaction, const Place& place);
+// The schema that --stage-schema names, or else the table's.
+std::string find_stage_schema(Transaction& transaction, const Place& place);
+
+// A query for the oids of a table and of its partitions and children, at any depth.
+std::string family_of(uint64_t table);
 
 struct Definition {
   std::vector<TableColumn> columns;
   std::vector<std::string> always_identity;  // Columns that take a value only if told to.
   std::string fingerprint;
+  bool has_rules = false;
+  bool may_spare_rows = false;  // A rule or a trigger could keep a row from being deleted.
 };
 
 Definition read_definition(Transaction& transaction, const Place& place);
 
-// The TYPE of --type. Throws `bad_usage`, after which the transaction is of no more use.
+struct TypeId {
+  uint64_t oid = 0;
+  int32_t modifier = -1;
+};
+
+// The TYPE of --type. Each throws `bad_usage` if there is none.
+TypeId resolve_type(Transaction& transaction, const std::string& name);
 TargetType find_type(Transaction& transaction, const std::string& name);
 
 }  // namespace waybill::postgres

@@ -7,10 +7,12 @@
 #include <cstring>
 #include <limits>
 
+#include "common/values/calendar.h"
 #include "common/values/numbers.h"
 #include "common/values/strings.h"
 #include "common/values/times.h"
 #include "worker/postgres/big_endian.h"
+#include "worker/postgres/far_dates.h"
 #include "worker/postgres/numeric.h"
 #include "worker/postgres/postgres.h"
 #include "worker/postgres/types.h"
@@ -72,7 +74,9 @@ class RowEncoder {
     if (column.unseen) refuse(column, "is the first value in a column that had none");
     const std::string_view text = row_.value(cell);
     switch (column.rule.type.kind) {
-      case Kind::text: break;
+      case Kind::text:
+      case Kind::json: break;
+      case Kind::bytes: return bytes(column, text, out);
       case Kind::boolean: return boolean(column, text, out);
       case Kind::integer: return integer(column, text, out);
       case Kind::decimal: return numeric(column, text, out);
@@ -92,12 +96,18 @@ class RowEncoder {
   }
 
   char* string(const Column& column, std::string_view text, char* out) const {
-    if (text.empty() && storage_of(column) >= Storage::converted) return null(column, out);
+    if (text.empty() && storage_of(column) == Storage::converted) return null(column, out);
     const uint32_t length = column.rule.type.length;
     if (length != 0 && text.size() > length) require(column, check_text(text, column.rule));
     out = put<uint32_t>(out, text.size());
     std::memcpy(out, text.data(), text.size());
     return out + text.size();
+  }
+
+  char* bytes(const Column& column, std::string_view text, char* out) const {
+    require(column, read_bytes(text, column.rule, out + kLengthBytes));
+    const size_t size = (text.size() / 2) - 1;
+    return put<uint32_t>(out, size) + size;
   }
 
   char* boolean(const Column& column, std::string_view text, char* out) const {
@@ -150,12 +160,23 @@ class RowEncoder {
     int32_t days = 0;
     const Misfit misfit = read_date(text, column.rule, days);
     return put_field<uint32_t>(
-        out, misfit == Misfit::none ? days - kEpochDays : endless<int32_t>(column, text, misfit));
+        out, misfit == Misfit::none ? days - kEpochDays : far_date(column, text, misfit));
+  }
+
+  [[gnu::cold]] int32_t far_date(const Column& column, std::string_view text, Misfit misfit) const {
+    const auto far = read_far_date(text, kLastDateYear);
+    if (!far || column.rule.inferred) return endless<int32_t>(column, text, misfit);
+    int32_t days = 0;
+    require(column, read_date(far->near, column.rule, days));
+    return static_cast<int32_t>(days + far->days - kEpochDays);
   }
 
   char* time(const Column& column, std::string_view text, char* out) const {
     int64_t nanos = 0;
-    require(column, read_time(text, column.rule, nanos));
+    if (const Misfit misfit = read_time(text, column.rule, nanos); misfit != Misfit::none) {
+      if (!spells(text, column.rule, "24:00:00")) refuse(column, misfit);
+      nanos = kSecondsPerDay * kNanosPerSecond;
+    }
     return put_field<uint64_t>(out, nanos / 1000);
   }
 
@@ -163,7 +184,12 @@ class RowEncoder {
     Timestamp value;
     const Misfit misfit = read_timestamp(text, column.rule, value);
     if (misfit != Misfit::none) {
-      return put_field<uint64_t>(out, endless<int64_t>(column, text, misfit));
+      const auto far = read_far_date(text, kLastTimestampYear);
+      if (!far || column.rule.inferred) {
+        return put_field<uint64_t>(out, endless<int64_t>(column, text, misfit));
+      }
+      require(column, read_timestamp(far->near, column.rule, value));
+      value.seconds += far->days * kSecondsPerDay;
     }
     return put_field<uint64_t>(
         out, ((value.seconds - kEpochSeconds) * 1'000'000) + (value.nanos / 1000));

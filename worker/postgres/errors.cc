@@ -31,6 +31,8 @@ constexpr std::array kClasses{
     ErrorClass{"53200", &codes::out_of_memory, "See the server's log."},
     ErrorClass{"22", &codes::invalid_value, kMendRows},
     ErrorClass{"23", &codes::constraint_violation, kMendRows},
+    // What a trigger's RAISE EXCEPTION gives.
+    ErrorClass{"P0001", &codes::constraint_violation, kMendRows},
     ErrorClass{"42501", &codes::permission_denied, "Ask the owner for that right."},
     ErrorClass{"", &codes::target_error, "See the server's log."},
 };
@@ -56,10 +58,11 @@ void throw_server_error(const PGconn* connection, const PGresult* result, std::s
                             last_error(connection), kCheckServer));
   }
   const ErrorClass& found = class_of(state);
+  const char* constraint = PQresultErrorField(result, PG_DIAG_CONSTRAINT_NAME);
   throw ServerError(
       make_failure(*found.code, fmt::format("{} answered: {} (SQLSTATE {}). {}", printable(target),
                                             server_words(result), printable(state), found.advice)),
-      std::string(state));
+      std::string(state), constraint != nullptr ? constraint : "");
 }
 
 }  // namespace waybill::postgres

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -7,18 +8,29 @@
 
 #include "worker/postgres/transaction.h"
 
-// A ledger is two permanent tables in the schema of the tables that are loaded:
+// A ledger is three permanent tables in the schema where stages are made:
 //
 //   _waybill_batches   a row for each batch: its stage and fence, and then its publication
 //   _waybill_receipts  a row for each chunk in a stage
+//   _waybill_canaries  a row for each stage. It is unlogged, so a crash that empties an unlogged
+//                      stage, but keeps its receipts, empties this too.
 //
 // It belongs to one role. Where another has those names, a role's own end in `_` and its oid.
 namespace waybill::postgres {
 
 inline constexpr int kLedgerFormat = 1;
 
+// How long the record of a publication is kept.
+inline constexpr int kPublicationDays = 30;
+
+// The oid of the role that loads, as SQL.
+inline constexpr const char* kOwnRole = "(SELECT oid FROM pg_roles WHERE rolname = current_user)";
+
 // For the tasks that come after planning.
 const Plan& plan_of(const Assignment& assignment);
+
+// By this machine's clock.
+std::chrono::milliseconds age_of(const Assignment& assignment);
 
 struct Ledger {
   std::string schema;
@@ -27,10 +39,11 @@ struct Ledger {
   // Quoted, with the schema.
   std::string batches() const;
   std::string receipts() const;
+  std::string canaries() const;
 };
 
-// Notes in the plan which ledger of its schema is this role's.
-void choose_ledger(Transaction& transaction, Plan& plan);
+// Notes in the plan the schema of its stage, and which ledger there is this role's.
+void choose_ledger(Transaction& transaction, const std::string& schema, Plan& plan);
 Ledger ledger_of(const Plan& plan);
 
 // Every whole ledger that this role owns in the database.
@@ -43,7 +56,7 @@ void create_ledger_if_missing(Transaction& transaction, const Ledger& ledger);
 struct BatchRecord {
   uint64_t fence = 0;
   uint32_t generation = 0;
-  bool stage_intact = false;  // Neither dropped, truncated nor made anew since it was recorded.
+  bool stage_intact = false;  // Neither dropped, emptied nor made anew since it was recorded.
   bool complete = false;      // A survey under this fence has found every receipt.
   std::optional<Publication> published;
 };

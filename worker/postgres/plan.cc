@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 
 #include "common/text/printable.h"
 #include "worker/postgres/catalog.h"
-#include "worker/postgres/ledger.h"
-#include "worker/postgres/statements.h"
+#include "worker/postgres/errors.h"
+#include "worker/postgres/hold.h"
+#include "worker/postgres/marks.h"
+#include "worker/postgres/rights.h"
 #include "worker/postgres/types.h"
 
 namespace waybill::postgres {
@@ -17,13 +20,6 @@ namespace {
 constexpr size_t kMaxColumns = 1600;
 constexpr std::array<std::string_view, 6> kSystemColumns{"tableoid", "xmin", "cmin",
                                                          "xmax",     "cmax", "ctid"};
-
-Place find_loadable_table(Transaction& transaction, const LoadRequest& request) {
-  Place place = find_table(transaction, parse_table_name(request.table.name));
-  check_table(request, place.display(), place.exists);
-  check_rights(transaction, place);
-  return place;
-}
 
 // A trailing underscore folds away, so tomorrow's file still matches the column.
 void avoid_system_columns(Plan& plan) {
@@ -34,52 +30,146 @@ void avoid_system_columns(Plan& plan) {
     while (std::ranges::count(columns, name, &Column::name) > 0) name += '_';
     plan.warnings.push_back(fmt::format("PostgreSQL reserves the column name {}, so it is {}.",
                                         quote(column.name), quote(name)));
+    std::ranges::replace(plan.merge_key.columns, column.name, name);
+    std::ranges::replace(plan.primary_key.columns, column.name, name);
+    for (Key& index : plan.indexes) std::ranges::replace(index.columns, column.name, name);
     column.name = name;
   }
 }
 
-std::vector<std::string> statements_of(const Plan& plan, const Definition& definition,
-                                       const std::string& stage) {
-  std::vector<std::string> statements{create_stage(plan, stage), copy_to_stage(plan, stage)};
-  if (plan.creates && stage_can_become_table(plan)) {
-    statements.push_back(rename_stage(plan, stage));
-    return statements;
+// Refuses a column whose type the server would not change, and notes what must be kept of the
+// others.
+void prepare_widening(Transaction& transaction, const Place& place, Plan& plan) {
+  for (size_t i = 0; i < plan.routes.size(); ++i) {
+    if (plan.routes[i].alteration != Alteration::widen) continue;
+    const Column& column = plan.encoding.columns[i];
+    const Result facts = transaction.run(fmt::format(
+        "SELECT CASE WHEN attcollation <> typcollation THEN (SELECT format('%s.%I',"
+        "  collnamespace::regnamespace, collname) FROM pg_collation WHERE oid = attcollation) END,"
+        " (SELECT pg_describe_object(classid, objid, objsubid) FROM pg_depend"
+        "  WHERE refclassid = 'pg_class'::regclass AND refobjid = attrelid AND refobjsubid = attnum"
+        "  AND deptype = 'n' AND classid <> 'pg_constraint'::regclass LIMIT 1),"
+        " EXISTS (SELECT FROM pg_partitioned_table WHERE partrelid = attrelid"
+        "  AND attnum = ANY (partattrs))"
+        " FROM pg_attribute JOIN pg_type t ON t.oid = atttypid WHERE attrelid = {} AND attname = "
+        "{}",
+        place.oid, literal(column.name)));
+    if (facts.rows() == 0) throw_table_changed(plan, "was altered");
+    const std::string user = facts.boolean(0, 2) ? "the partition key" : facts.text(0, 1);
+    if (!user.empty()) {
+      throw Error(codes::unsuitable_table,
+                  fmt::format("column {} of the table {} must become {}, which PostgreSQL refuses "
+                              "while {} uses it. Widen it yourself, or mend the input.",
+                              quote(column.name), quote(plan.display), printable(column.type),
+                              printable(user)));
+    }
+    plan.notes.push_back({"collation " + column.name, facts.text(0, 0)});
   }
-  if (plan.creates) statements.push_back(create_table(plan));
-  statements.push_back(insert_from_stage(plan, stage, definition.always_identity));
-  statements.push_back("DROP TABLE " + stage);
+}
+
+// Such as json, whose values the server cannot compare.
+void check_merge_key(Transaction& transaction, const Plan& plan) {
+  for (const std::string& name : plan.merge_key.columns) {
+    const std::string& cast = plan.routes[find_column(plan, name).value()].cast;
+    if (cast.empty()) continue;
+    try {
+      transaction.run(fmt::format("SELECT DISTINCT NULL::{}", cast));
+    } catch (const ServerError& error) {
+      if (error.state() != sqlstate::kNoOperator) throw;
+      throw Error(codes::unsuitable_table,
+                  fmt::format("--on names {}, and PostgreSQL cannot compare values of {}. Merge on "
+                              "another column.",
+                              quote(name), printable(cast)));
+    }
+  }
+}
+
+// Those that change something. Under foreign keys they go by the key that is tried first.
+Names statements_of(Transaction& transaction, const Place& place, const Plan& plan,
+                    const Definition& definition) {
+  const Assignment& assignment = transaction.assignment();
+  const LoadRequest& request = assignment.request;
+  const std::string stage =
+      qualified(ledger_of(plan).schema, stage_name(assignment.job, assignment.batch));
+  Names statements{create_stage(request, plan, stage), copy_to_stage(plan, stage)};
+  if (keeps_source_order(request)) {
+    statements.push_back(drop_duplicates(plan, stage, request.table.on_duplicate));
+  }
+  const auto copy_rows = [&](Mode mode, const Pairing& pairing) {
+    for (const RowStatement& statement : row_statements(mode, plan, stage, definition, pairing)) {
+      statements.push_back(statement.sql);
+    }
+    statements.push_back("DROP TABLE " + stage);
+  };
+  if (stage_can_become_table(request, plan)) {
+    statements.push_back(rename_stage(plan, stage));
+  } else if (plan.creates) {
+    statements.push_back(create_table(plan));
+    copy_rows(Mode::append, {});
+  } else {
+    const Mode mode = request.table.mode;
+    std::vector<Reference> references;
+    if (overwrites(mode)) references = find_references(transaction, place.oid);
+    Names key = plan.merge_key.columns;
+    if (mode != Mode::merge && !references.empty()) {
+      const std::vector<UniqueKey> keys = find_usable_keys(transaction, place.oid, plan);
+      if (!keys.empty()) key = keys.front().columns;
+    }
+    statements.push_back(lock_table(mode, plan, !references.empty()));
+    statements.push_back(alter_table(plan));
+    copy_rows(mode, pair_by(mode, plan, definition, references, key));
+  }
+  if (plan.creates) std::ranges::move(build_indexes(plan), std::back_inserter(statements));
+  statements.push_back(analyze_table(plan));
+  std::erase(statements, "");
   return statements;
 }
 
 }  // namespace
 
-void probe(Connection& connection) {
+Probed probe(Connection& connection) {
+  const Assignment& assignment = connection.assignment();
+  const LoadRequest& request = assignment.request;
   Transaction transaction(connection);
-  const LoadRequest& request = connection.assignment().request;
-  if (!request.table.name.empty()) find_loadable_table(transaction, request);
+  if (request.table.name.empty()) return {};
+  const Place place = find_table(transaction, parse_table_name(request.table.name));
+  const Marks marks(transaction, place.oid, place.schema);
+  if (const auto first = marks.find_key(request.table.once)) {
+    return {.repeat = repeat_of(assignment, *first)};
+  }
+  check_table(request, place.display(), place.exists());
+  check_rights(transaction, place, find_stage_schema(transaction, place));
+  return {.bookmark = marks.bookmark(request.bookmark)};
 }
 
 Plan make_plan(Connection& connection, const MakePlan& task) {
-  const Assignment& assignment = connection.assignment();
+  const LoadRequest& request = connection.assignment().request;
   Transaction transaction(connection);
-  const Place place = find_loadable_table(transaction, assignment.request);
-  const Definition definition = place.exists ? read_definition(transaction, place) : Definition{};
+  const Place place = find_table(transaction, parse_table_name(request.table.name));
+  const std::string stage_schema = find_stage_schema(transaction, place);
+  const Definition definition = place.exists() ? read_definition(transaction, place) : Definition{};
   const TypeSystem types{
       .max_name_bytes = kMaxNameBytes,
       .max_columns = kMaxColumns,
       .inferred = inferred_type,
-      .named = [&](const std::string& name) { return find_type(transaction, name); }};
+      .named = [&](const std::string& name) { return find_type(transaction, name); },
+      .holding = holding_type,
+      .dialect = "postgresql"};
 
-  Plan plan = plan_columns(assignment.request, task, place.display(),
-                           place.exists ? std::optional(definition.columns) : std::nullopt, types);
+  Plan plan =
+      plan_columns(request, task, place.display(),
+                   place.exists() ? std::optional(definition.columns) : std::nullopt, types);
   avoid_system_columns(plan);
   plan.schema = place.schema;
   plan.table = place.table;
   plan.definition = definition.fingerprint;
   plan.row_bytes = kRowBytes;
-  choose_ledger(transaction, plan);
-  plan.statements = statements_of(
-      plan, definition, qualified(plan.schema, stage_name(assignment.job, assignment.batch)));
+  if (keeps_source_order(request)) plan.max_writers = 1;
+  choose_ledger(transaction, stage_schema, plan);
+  prepare_widening(transaction, place, plan);
+  check_merge_key(transaction, plan);
+  check_rights(transaction, place, stage_schema, &plan);
+  plan.statements = statements_of(transaction, place, plan, definition);
   return plan;
 }
 

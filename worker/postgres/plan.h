@@ -4,7 +4,7 @@
 
 namespace waybill::postgres {
 
-void probe(Connection& connection);
+Probed probe(Connection& connection);
 Plan make_plan(Connection& connection, const MakePlan& task);
 
 }  // namespace waybill::postgres

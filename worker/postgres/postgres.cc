@@ -1,9 +1,11 @@
 #include "worker/postgres/postgres.h"
 
 #include "worker/postgres/audit.h"
+#include "worker/postgres/forget.h"
 #include "worker/postgres/plan.h"
 #include "worker/postgres/publish.h"
 #include "worker/postgres/stage.h"
+#include "worker/postgres/statistics.h"
 #include "worker/postgres/sweep.h"
 
 namespace waybill::postgres {
@@ -13,21 +15,24 @@ class PostgresTarget final : public Target {
  public:
   explicit PostgresTarget(const Assignment& assignment) : connection_(assignment) {}
 
-  Probed probe() override {
-    postgres::probe(connection_);
-    return {};
-  }
-  Forgotten forget() override { return {}; }
+  Probed probe() override { return postgres::probe(connection_); }
+  Forgotten forget() override { return postgres::forget(connection_); }
   Plan plan(const MakePlan& task) override { return make_plan(connection_, task); }
   StageState open_stage(const OpenStage& task) override {
-    return postgres::open_stage(connection_, task);
+    StageState state = postgres::open_stage(connection_, task);
+    if (state.published) refresh_statistics(connection_, *state.published);
+    return state;
   }
   Imported import(const Import& task, std::string_view bytes) override {
     return import_chunk(connection_, task, bytes);
   }
   Ranges survey(const Survey& task) override { return postgres::survey(connection_, task); }
   Digest audit(const Audit& task) override { return postgres::audit(connection_, task); }
-  Publication publish(const Publish& task) override { return postgres::publish(connection_, task); }
+  Publication publish(const Publish& task) override {
+    Publication publication = postgres::publish(connection_, task);
+    refresh_statistics(connection_, publication);
+    return publication;
+  }
   StageState settle() override { return postgres::settle(connection_); }
   Swept sweep(const Sweep& task) override { return postgres::sweep(connection_, task); }
   void tend() override {

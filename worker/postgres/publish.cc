@@ -2,82 +2,32 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "common/fault/fault.h"
 #include "common/text/printable.h"
-#include "worker/postgres/catalog.h"
+#include "worker/postgres/conversions.h"
 #include "worker/postgres/errors.h"
+#include "worker/postgres/hold.h"
+#include "worker/postgres/keys.h"
+#include "worker/postgres/marks.h"
 #include "worker/postgres/sequences.h"
 #include "worker/postgres/stage.h"
 #include "worker/postgres/statements.h"
-#include "worker/postgres/types.h"
+#include "worker/target/modes.h"
 
 namespace waybill::postgres {
 namespace {
-
-[[noreturn]] void throw_table_changed(const Plan& plan, std::string_view how) {
-  throw Error(codes::table_changed,
-              fmt::format("the table {} {} during the load. Nothing was published. Load again.",
-                          quote(plan.display), how));
-}
 
 void check_row_count(Transaction& transaction, const Batch& batch, uint64_t expected) {
   const uint64_t staged = count_staged_rows(transaction, batch);
   if (staged == expected) return;
   const std::string why = fmt::format("holds {} rows where {} were read", staged, expected);
-  if (transaction.connection().assignment().request.verify != Verify::count) {
+  if (transaction.assignment().request.verify != Verify::count) {
     throw_stage_lost(batch, why);
   }
   throw Error(codes::digest_mismatch,
               fmt::format("the stage {} {}. Nothing was published. Find what else writes to it, "
                           "and load again.",
                           printable(batch.stage()), why));
-}
-
-// Refuses a value that its type would round or cut without a word.
-void check_conversions(Transaction& transaction, const Plan& plan, const Batch& batch) {
-  for (size_t i = 0; i < plan.routes.size(); ++i) {
-    const Column& column = plan.encoding.columns[i];
-    const Storage storage = storage_of(column);
-    if (storage != Storage::rounded && storage != Storage::clipped) continue;
-    const Result changed = transaction.run(fmt::format(
-        "SELECT {0} FROM {1} WHERE {0}::{2} <> {0}::{3}::{4}::{2} LIMIT 1", quote_name(column.name),
-        batch.stage(), storage == Storage::clipped ? "text" : plan.routes[i].cast,
-        plan.routes[i].cast, column.type));
-    if (changed.rows() == 0) continue;
-    throw Error(codes::invalid_value,
-                fmt::format("{}, column {} ({}): {} would be rounded or cut. Mend the value, or "
-                            "widen the column.",
-                            printable(plan.encoding.source), quote(column.name),
-                            printable(column.type), quote(changed.text(0, 0))));
-  }
-}
-
-// Whether a table that was missing when the load was planned is the one that it would have made.
-bool has_planned_columns(const Definition& definition, const Plan& plan) {
-  return std::ranges::is_permutation(
-      definition.columns, plan.encoding.columns, {},
-      [](const TableColumn& column) { return std::pair(column.name, column.type.declared); },
-      [](const Column& column) { return std::pair(column.name, column.type); });
-}
-
-// Keeps the table's definition from changing, and refuses it unless it is as planned.
-Definition hold_table(Transaction& transaction, const Plan& plan, const Place& place) {
-  try {
-    transaction.run(fmt::format("LOCK TABLE {} IN ROW EXCLUSIVE MODE", table_of(plan)));
-  } catch (const ServerError& error) {
-    if (error.lacks_table()) throw_table_changed(plan, "was dropped");
-    throw;
-  }
-  Definition definition = read_definition(transaction, place);
-  if (!plan.creates && definition.fingerprint != plan.definition) {
-    throw_table_changed(plan, "was altered");
-  }
-  if (plan.creates && !has_planned_columns(definition, plan)) {
-    throw_table_changed(plan, "was made with other columns");
-  }
-  return definition;
 }
 
 // Runs the statements that give a new table its name.
@@ -90,6 +40,10 @@ void claim_name(Transaction& transaction, const Plan& plan, const std::string& s
         !error.failure().is(codes::constraint_violation)) {
       throw;
     }
+    if (transaction.assignment().request.table.mode != Mode::create &&
+        error.state() != sqlstate::kDuplicateObject) {
+      throw_table_changed(plan, "was made by someone else");
+    }
     throw Error(codes::table_exists,
                 fmt::format("a table or a type called {} exists. Choose another name with --table, "
                             "or add to a table with --mode append.",
@@ -97,43 +51,91 @@ void claim_name(Transaction& transaction, const Plan& plan, const std::string& s
   }
 }
 
-void copy_rows(Transaction& transaction, const Plan& plan, const Batch& batch,
-               const Definition& definition, Publication& publication) {
-  check_conversions(transaction, plan, batch);
-  publication.rows_inserted =
-      transaction.run(insert_from_stage(plan, batch.stage(), definition.always_identity))
-          .rows_changed();
-  // A deferred constraint must speak before a sequence moves, since that cannot be undone.
-  transaction.run("SET CONSTRAINTS ALL IMMEDIATE");
-  publication.warnings = advance_sequences(transaction, plan, batch);
-  if (publication.rows_inserted < publication.totals.digest.rows) {
-    publication.warnings.push_back(fmt::format(
-        "the server counted {} of {} rows as inserted into {}. Its triggers or rules dropped the "
-        "rest, or sent them elsewhere.",
-        publication.rows_inserted, publication.totals.digest.rows, quote(plan.display)));
+// Does all that needs only the stage, so that the table is not locked for it. Returns how many rows
+// there are to write.
+uint64_t prepare_stage(Transaction& transaction, const Batch& batch, uint64_t rows) {
+  const Assignment& assignment = transaction.assignment();
+  const Mode mode = assignment.request.table.mode;
+  if (mode == Mode::replace) check_shrink(assignment, 0, rows);
+  // With the server's default, a join or an index of a million rows goes through temporary files.
+  transaction.run(
+      "SELECT set_config(name, '128MB', true) FROM "
+      "unnest('{work_mem,maintenance_work_mem}'::text[])"
+      " name WHERE pg_size_bytes(current_setting(name)) < pg_size_bytes('128MB')");
+  check_conversions(transaction, batch);
+  return mode == Mode::merge ? rows - settle_duplicates(transaction, batch) : rows;
+}
+
+Place find_planned_table(Transaction& transaction, const Plan& plan) {
+  return find_table(transaction, {NamePart{plan.schema, plan.schema}, {plan.table, plan.table}});
+}
+
+std::optional<Publication> find_repeat(Transaction& transaction, const Batch& batch) {
+  const Assignment& assignment = transaction.assignment();
+  if (assignment.request.table.once.empty()) return std::nullopt;
+  const Place place = find_planned_table(transaction, plan_of(assignment));
+  const auto first =
+      Marks(transaction, place.oid, batch.ledger().schema).find_key(assignment.request.table.once);
+  if (!first) return std::nullopt;
+  transaction.run("DROP TABLE " + batch.stage());
+  return repeat_of(assignment, *first);
+}
+
+void make_table(Transaction& transaction, const Batch& batch, uint64_t rows,
+                Publication& publication) {
+  const Plan& plan = plan_of(transaction.assignment());
+  if (stage_can_become_table(transaction.assignment().request, plan)) {
+    claim_name(transaction, plan, rename_stage(plan, batch.stage()));
+    publication.rows_inserted = rows;
+  } else {
+    claim_name(transaction, plan, create_table(plan));
+    write_rows(transaction, batch, Mode::append, {}, rows, publication);
+    transaction.run("DROP TABLE " + batch.stage());
+  }
+  for (const std::string& statement : build_indexes(plan)) transaction.run(statement);
+}
+
+void change_table(Transaction& transaction, const Batch& batch, const Place& place, uint64_t rows,
+                  Publication& publication) {
+  const Assignment& assignment = transaction.assignment();
+  write_rows(transaction, batch, assignment.request.table.mode, hold_table(transaction, place),
+             rows, publication);
+  for (std::string& warning : advance_sequences(transaction, plan_of(assignment), batch)) {
+    publication.warnings.push_back(std::move(warning));
   }
   transaction.run("DROP TABLE " + batch.stage());
 }
 
-Publication fill_table(Transaction& transaction, const Batch& batch, const Totals& totals) {
-  const Assignment& assignment = transaction.connection().assignment();
+Publication publish_stage(Transaction& transaction, const Batch& batch, const Publish& task) {
+  const Assignment& assignment = transaction.assignment();
+  const LoadRequest& request = assignment.request;
   const Plan& plan = plan_of(assignment);
+  // A repeat is not refused for its rows, so the key is looked for before they are, and again
+  // after.
+  if (auto repeat = find_repeat(transaction, batch)) return *repeat;
+  const uint64_t rows = prepare_stage(transaction, batch, task.totals.digest.rows);
   transaction.run(take_exclusive(name_lock(plan.schema, plan.table)));
-  const Place place =
-      find_table(transaction, {NamePart{plan.schema, plan.schema}, {plan.table, plan.table}});
-  if (!place.exists && !plan.creates) throw_table_changed(plan, "was dropped");
-  check_table(assignment.request, plan.display, place.exists);
+  if (auto repeat = find_repeat(transaction, batch)) return *repeat;
 
-  Publication publication{.totals = totals, .created = !place.exists};
-  if (place.exists) {
-    copy_rows(transaction, plan, batch, hold_table(transaction, plan, place), publication);
-  } else if (stage_can_become_table(plan)) {
-    claim_name(transaction, plan, rename_stage(plan, batch.stage()));
-    publication.rows_inserted = totals.digest.rows;
-  } else {
-    claim_name(transaction, plan, create_table(plan));
-    copy_rows(transaction, plan, batch, {}, publication);
+  const Place place = find_planned_table(transaction, plan);
+  if (!place.exists() && !plan.creates) throw_table_changed(plan, "was dropped");
+  check_table(request, plan.display, place.exists());
+  const Marks marks(transaction, place.oid, batch.ledger().schema);
+  if (assignment.recovered && overwrites(request.table.mode) && marks.superseded()) {
+    refuse_superseded(assignment);
   }
+  if (!request.bookmark.empty()) {
+    check_bookmark(assignment, task.bookmark, marks.bookmark(request.bookmark));
+  }
+
+  Publication publication{.totals = task.totals, .created = !place.exists()};
+  if (place.exists()) {
+    change_table(transaction, batch, place, rows, publication);
+  } else {
+    make_table(transaction, batch, rows, publication);
+  }
+  Marks(transaction, find_planned_table(transaction, plan).oid, batch.ledger().schema)
+      .record(task.bookmark);
   return publication;
 }
 
@@ -157,7 +159,7 @@ Publication publish(Connection& connection, const Publish& task) {
   check_totals(transaction, batch, task.totals);
   check_row_count(transaction, batch, task.totals.digest.rows);
 
-  Publication publication = fill_table(transaction, batch, task.totals);
+  Publication publication = publish_stage(transaction, batch, task);
   batch.record_publication(transaction, publication);
   fault::point("target.before_publish_commit");
   transaction.commit();

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <chrono>
 
 #include "common/fault/fault.h"
 #include "common/text/printable.h"
@@ -12,10 +12,17 @@
 namespace waybill::postgres {
 namespace {
 
-// A file can be read again for chunks that a crash of the server loses. A stream cannot.
 Commit chunk_commit(const LoadRequest& request) {
-  return std::ranges::any_of(request.sources, &SourceSpec::stream) ? Commit::synchronous
-                                                                   : Commit::asynchronous;
+  return can_read_again(request) ? Commit::asynchronous : Commit::synchronous;
+}
+
+// With no record, a job of this age may have published and had its record pruned.
+void refuse_if_forgotten(const Assignment& assignment) {
+  if (!assignment.recovered || age_of(assignment) < std::chrono::days(kPublicationDays)) return;
+  throw Error(codes::job_lost,
+              fmt::format("this job began more than {} days ago, so the target no longer knows "
+                          "whether it was published. Look at the table before loading again.",
+                          kPublicationDays));
 }
 
 }  // namespace
@@ -79,6 +86,7 @@ StageState open_stage(Connection& connection, const OpenStage& task) {
   create_ledger_if_missing(transaction, batch.ledger());
   const auto record = Batch::read_record(transaction.run(batch.select_record()));
   if (record && record->published) return {.fence = record->fence, .published = record->published};
+  if (!record) refuse_if_forgotten(assignment);
 
   StageState state;
   bool sound =
@@ -91,7 +99,7 @@ StageState open_stage(Connection& connection, const OpenStage& task) {
     state.fence = batch.raise_fence(transaction);
   } else {
     batch.drop_stage(transaction);
-    transaction.run(create_stage(plan, batch.stage()));
+    transaction.run(create_stage(assignment.request, plan, batch.stage()));
     state = {.fence = batch.record_stage(transaction, assignment)};
   }
   batch.renew_lease(connection);

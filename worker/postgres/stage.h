@@ -5,8 +5,8 @@
 
 #include "worker/postgres/ledger.h"
 
-// A stage is one logged table beside the table that it is for. Imports and audits hold the job's
-// lock shared; whatever raises the fence or removes the stage holds it exclusively.
+// A stage is one table, beside the table that it is for or in --stage-schema. Imports and audits
+// hold the job's lock shared; whatever raises the fence or removes the stage holds it exclusively.
 namespace waybill::postgres {
 
 StageState open_stage(Connection& connection, const OpenStage& task);

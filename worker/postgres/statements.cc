@@ -4,40 +4,67 @@
 
 #include <algorithm>
 
-#include "worker/postgres/connection.h"
+#include "worker/postgres/ledger.h"
 #include "worker/target/columns.h"
 
 namespace waybill::postgres {
 namespace {
 
-// Each column's quoted name and then its `suffix`, between commas.
-template <typename Suffix>
-std::string list_columns(const Plan& plan, Suffix suffix) {
-  std::string list;
-  for (size_t i = 0; i < plan.routes.size(); ++i) {
-    const Column& column = plan.encoding.columns[i];
-    list += (i > 0 ? ", " : "") + quote_name(column.name) + suffix(column, plan.routes[i]);
-  }
-  return list;
+std::string define_column(const Column& column, const std::string& type, bool is_final) {
+  return fmt::format("{} {}{}", quote_name(column.name), type,
+                     is_final && column.not_null ? " NOT NULL" : "");
 }
 
 }  // namespace
 
+std::string name_list(const Names& names) { return join(names, ", ", quote_name); }
+
 std::string table_of(const Plan& plan) { return qualified(plan.schema, plan.table); }
 
+std::optional<size_t> find_column(const Plan& plan, std::string_view name) {
+  const std::vector<Column>& columns = plan.encoding.columns;
+  const auto found = std::ranges::find(columns, name, &Column::name);
+  if (found == columns.end()) return std::nullopt;
+  return found - columns.begin();
+}
+
+bool supplies(const Plan& plan, const Names& columns) {
+  return std::ranges::all_of(
+      columns, [&](const std::string& name) { return find_column(plan, name).has_value(); });
+}
+
+bool can_read_again(const LoadRequest& request) {
+  return std::ranges::none_of(request.sources, &SourceSpec::stream);
+}
+
+bool keeps_source_order(const LoadRequest& request) {
+  return request.table.mode == Mode::merge && request.table.on_duplicate != OnDuplicate::refuse;
+}
+
+// A table that is moved from another schema would lack the default privileges of its new one.
+bool stage_can_become_table(const LoadRequest& request, const Plan& plan) {
+  return plan.creates && ledger_of(plan).schema == plan.schema && !keeps_source_order(request) &&
+         std::ranges::all_of(plan.routes, [](const Route& route) { return route.cast.empty(); });
+}
+
 // Autovacuum would compete with the load, and keep publication waiting for its lock.
-std::string create_stage(const Plan& plan, std::string_view stage) {
-  return fmt::format(
-      "CREATE TABLE {} ({}) WITH (autovacuum_enabled = false)", stage,
-      list_columns(plan, [](const Column&, const Route& route) { return ' ' + route.stage_type; }));
+std::string create_stage(const LoadRequest& request, const Plan& plan, std::string_view stage) {
+  const bool is_final = stage_can_become_table(request, plan);
+  std::string columns;
+  for (size_t i = 0; i < plan.routes.size(); ++i) {
+    columns += (i > 0 ? ", " : "") +
+               define_column(plan.encoding.columns[i], plan.routes[i].stage_type, is_final);
+  }
+  // A row's place in the heap would not do: a short row may fill a gap in an earlier page.
+  if (keeps_source_order(request)) {
+    columns += fmt::format(", {} bigint GENERATED ALWAYS AS IDENTITY", kOrderColumn);
+  }
+  return fmt::format("CREATE {}TABLE {} ({}) WITH (autovacuum_enabled = false)",
+                     !is_final && can_read_again(request) ? "UNLOGGED " : "", stage, columns);
 }
 
 std::string copy_to_stage(const Plan& plan, std::string_view stage) {
   return fmt::format("COPY {} ({}) FROM STDIN (FORMAT binary)", stage, column_list(plan));
-}
-
-bool stage_can_become_table(const Plan& plan) {
-  return std::ranges::all_of(plan.routes, [](const Route& route) { return route.cast.empty(); });
 }
 
 std::string rename_stage(const Plan& plan, std::string_view stage) {
@@ -46,22 +73,43 @@ std::string rename_stage(const Plan& plan, std::string_view stage) {
 }
 
 std::string create_table(const Plan& plan) {
-  return fmt::format(
-      "CREATE TABLE {} ({})", table_of(plan),
-      list_columns(plan, [](const Column& column, const Route&) { return ' ' + column.type; }));
+  return fmt::format("CREATE TABLE {} ({})", table_of(plan),
+                     join(plan.encoding.columns, ", ", [](const Column& column) {
+                       return define_column(column, column.type, true);
+                     }));
 }
 
-// A cast to a type with a length cuts in silence. So the cast has none, and the assignment checks.
-std::string insert_from_stage(const Plan& plan, std::string_view stage,
-                              const std::vector<std::string>& always_identity) {
-  const bool overrides = std::ranges::any_of(plan.encoding.columns, [&](const Column& column) {
-    return std::ranges::count(always_identity, column.name) > 0;
-  });
-  const std::string values = list_columns(plan, [](const Column&, const Route& route) {
-    return route.cast.empty() ? "" : "::" + route.cast;
-  });
-  return fmt::format("INSERT INTO {} ({}){} SELECT {} FROM {}", table_of(plan), column_list(plan),
-                     overrides ? " OVERRIDING SYSTEM VALUE" : "", values, stage);
+std::vector<std::string> build_indexes(const Plan& plan) {
+  std::vector<std::string> statements;
+  if (!plan.primary_key.columns.empty()) {
+    statements.push_back(fmt::format("ALTER TABLE {} ADD PRIMARY KEY ({})", table_of(plan),
+                                     name_list(plan.primary_key.columns)));
+  }
+  for (const Key& index : plan.indexes) {
+    statements.push_back(
+        fmt::format("CREATE INDEX ON {} ({})", table_of(plan), name_list(index.columns)));
+  }
+  return statements;
 }
+
+std::string alter_table(const Plan& plan) {
+  std::string changes;
+  for (size_t i = 0; i < plan.routes.size(); ++i) {
+    const Alteration alteration = plan.routes[i].alteration;
+    if (alteration == Alteration::none) continue;
+    const Column& column = plan.encoding.columns[i];
+    const bool adds = alteration == Alteration::add;
+    changes +=
+        fmt::format("{}{} COLUMN {} {}{}", changes.empty() ? "" : ", ", adds ? "ADD" : "ALTER",
+                    quote_name(column.name), adds ? "" : "TYPE ", column.type);
+    // Without this a column would fall back to its type's collation.
+    if (const std::string collation = note(plan, "collation " + column.name); !collation.empty()) {
+      changes += " COLLATE " + collation;
+    }
+  }
+  return changes.empty() ? "" : fmt::format("ALTER TABLE {} {}", table_of(plan), changes);
+}
+
+std::string analyze_table(const Plan& plan) { return "ANALYZE " + table_of(plan); }
 
 }  // namespace waybill::postgres

@@ -6,6 +6,7 @@
 
 #include "worker/postgres/errors.h"
 #include "worker/postgres/ledger.h"
+#include "worker/postgres/marks.h"
 
 namespace waybill::postgres {
 namespace {
@@ -34,7 +35,7 @@ std::vector<Candidate> find_stages(Transaction& transaction, const Ledger& ledge
     candidates.push_back({.batch = Batch(ledger, job, batch),
                           .stage = {.name = ledger.schema + '.' + result.text(row, 3),
                                     .job = job,
-                                    .table = ledger.schema + '.' + result.text(row, 4),
+                                    .table = result.text(row, 4),
                                     .silent_ms = result.count(row, 5),
                                     .live = result.boolean(row, 6)},
                           .journal = result.text(row, 2)});
@@ -42,12 +43,42 @@ std::vector<Candidate> find_stages(Transaction& transaction, const Ledger& ledge
   return candidates;
 }
 
+std::vector<Ledger> ledgers_to_sweep(Transaction& transaction) {
+  std::vector<Ledger> ledgers = find_ledgers(transaction);
+  if (const std::optional<Plan>& plan = transaction.assignment().plan) {
+    const std::string schema = ledger_of(*plan).schema;
+    std::erase_if(ledgers, [&](const Ledger& ledger) { return ledger.schema != schema; });
+  }
+  return ledgers;
+}
+
+// Removes the records of old publications, and the marks of tables that are gone. It leaves both to
+// a sweep that is at it already.
+void prune(Connection& connection) {
+  Transaction transaction(connection, Commit::asynchronous);
+  const std::string role = transaction.run("SELECT current_user").text(0, 0);
+  if (!transaction.run(try_exclusive(prune_lock(role))).boolean(0, 0)) return;
+  try {
+    // The extra day allows for a client whose clock is not the server's.
+    for (const Ledger& ledger : ledgers_to_sweep(transaction)) {
+      transaction.run(fmt::format(
+          "DELETE FROM {} WHERE published_at < now() - interval '{} days' AND format <= {}"
+          " AND job <> {}",
+          ledger.batches(), kPublicationDays + 1, kLedgerFormat,
+          literal(connection.assignment().job)));
+    }
+    drop_lapsed_marks(transaction);
+  } catch (const ServerError&) {
+    return;  // Someone has locked them or made use of them, which is no reason to stop a load.
+  }
+  transaction.commit();
+}
+
 std::vector<Candidate> find_all_stages(Connection& connection) {
   const Assignment& assignment = connection.assignment();
   Transaction transaction(connection);
   std::vector<Candidate> all;
-  for (const Ledger& ledger : find_ledgers(transaction)) {
-    if (assignment.plan && ledger.schema != assignment.plan->schema) continue;
+  for (const Ledger& ledger : ledgers_to_sweep(transaction)) {
     const auto found = find_stages(transaction, ledger, "job <> " + literal(assignment.job));
     all.insert(all.end(), found.begin(), found.end());
   }
@@ -86,6 +117,7 @@ std::optional<SweptStage> sweep_stage(Connection& connection, const Candidate& s
 }  // namespace
 
 Swept sweep(Connection& connection, const Sweep& task) {
+  if (!task.dry_run) prune(connection);
   Swept swept;
   for (const Candidate& candidate : find_all_stages(connection)) {
     const std::optional<SweptStage> stage =

@@ -13,6 +13,7 @@ enum class LockKey : int64_t {};
 LockKey job_lock(std::string_view job);
 LockKey chunk_lock(std::string_view job, uint64_t batch, uint64_t ordinal);
 LockKey survey_lock(std::string_view job);
+LockKey prune_lock(std::string_view role);
 LockKey name_lock(std::string_view schema, std::string_view table);
 
 // Statements, each with its semicolon, that wait for at most `lock_timeout`.
@@ -36,6 +37,7 @@ class Transaction {
 
   // For what `run` does not cover, once that has begun the transaction.
   Connection& connection() { return connection_; }
+  const Assignment& assignment() const { return connection_.assignment(); }
 
   // BEGIN travels with the first statements, to save a round trip.
   Result run(const std::string& sql);

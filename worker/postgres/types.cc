@@ -1,5 +1,7 @@
 #include "worker/postgres/types.h"
 
+#include <fmt/core.h>
+
 #include <optional>
 
 #include "common/text/names.h"
@@ -8,29 +10,9 @@
 namespace waybill::postgres {
 namespace {
 
-// The built-in types' oids, which never change.
-constexpr uint32_t kBool = 16;
-constexpr uint32_t kChar = 18;
-constexpr uint32_t kName = 19;
-constexpr uint32_t kInt8 = 20;
-constexpr uint32_t kInt2 = 21;
-constexpr uint32_t kInt4 = 23;
-constexpr uint32_t kText = 25;
-constexpr uint32_t kFloat4 = 700;
-constexpr uint32_t kFloat8 = 701;
-constexpr uint32_t kBpchar = 1042;
-constexpr uint32_t kVarchar = 1043;
-constexpr uint32_t kDate = 1082;
-constexpr uint32_t kTime = 1083;
-constexpr uint32_t kTimestamp = 1114;
-constexpr uint32_t kTimestampTz = 1184;
-constexpr uint32_t kInterval = 1186;
-constexpr uint32_t kTimeTz = 1266;
-constexpr uint32_t kNumeric = 1700;
-constexpr uint32_t kUuid = 2950;
-
-constexpr int32_t kModifierBias = 4;  // Added to the modifiers of strings and of numeric.
 constexpr uint32_t kMaxFractionDigits = 6;
+constexpr uint32_t kMaxVarcharLength = 10'485'760;
+constexpr uint32_t kMaxNumericPrecision = 1000;
 
 ValueType text_type(int32_t modifier) {
   return {.length = modifier < 0 ? 0 : static_cast<uint32_t>(modifier - kModifierBias)};
@@ -51,20 +33,21 @@ ValueType clock_type(Kind kind, int32_t modifier) {
 
 std::optional<ValueType> encoded_as(uint32_t oid, int32_t modifier) {
   switch (oid) {
-    case kBool: return ValueType{.kind = Kind::boolean};
-    case kInt2: return ValueType{.kind = Kind::integer, .bits = 16};
-    case kInt4: return ValueType{.kind = Kind::integer, .bits = 32};
-    case kInt8: return ValueType{.kind = Kind::integer};
-    case kNumeric: return numeric_type(modifier);
-    case kFloat4: return ValueType{.kind = Kind::real, .bits = 32};
-    case kFloat8: return ValueType{.kind = Kind::real};
-    case kDate: return ValueType{.kind = Kind::date};
-    case kTime: return clock_type(Kind::time, modifier);
-    case kTimestamp: return clock_type(Kind::timestamp, modifier);
-    case kTimestampTz: return clock_type(Kind::timestamp_tz, modifier);
-    case kUuid: return ValueType{.kind = Kind::uuid};
-    case kText:
-    case kVarchar: return text_type(modifier);
+    case oids::kBool: return ValueType{.kind = Kind::boolean};
+    case oids::kInt2: return ValueType{.kind = Kind::integer, .bits = 16};
+    case oids::kInt4: return ValueType{.kind = Kind::integer, .bits = 32};
+    case oids::kInt8: return ValueType{.kind = Kind::integer};
+    case oids::kNumeric: return numeric_type(modifier);
+    case oids::kFloat4: return ValueType{.kind = Kind::real, .bits = 32};
+    case oids::kFloat8: return ValueType{.kind = Kind::real};
+    case oids::kDate: return ValueType{.kind = Kind::date};
+    case oids::kTime: return clock_type(Kind::time, modifier);
+    case oids::kTimestamp: return clock_type(Kind::timestamp, modifier);
+    case oids::kTimestampTz: return clock_type(Kind::timestamp_tz, modifier);
+    case oids::kUuid: return ValueType{.kind = Kind::uuid};
+    case oids::kBytea: return ValueType{.kind = Kind::bytes};
+    case oids::kText:
+    case oids::kVarchar: return text_type(modifier);
     default: return std::nullopt;
   }
 }
@@ -72,7 +55,11 @@ std::optional<ValueType> encoded_as(uint32_t oid, int32_t modifier) {
 SizeRule size_rule(const ValueType& type) {
   const auto fixed = [](uint32_t bytes) { return SizeRule{kLengthBytes, kLengthBytes + bytes}; };
   switch (type.kind) {
-    case Kind::text: break;
+    case Kind::text:
+    case Kind::json: break;
+    // Half of the text, less the half of its prefix.
+    case Kind::bytes:
+      return {.null = kLengthBytes, .fixed = kLengthBytes - 1, .unit = 1, .shift = 1};
     case Kind::boolean: return fixed(1);
     case Kind::integer:
     case Kind::real: return fixed(type.bits / 8);
@@ -86,35 +73,49 @@ SizeRule size_rule(const ValueType& type) {
   return {.null = kLengthBytes, .fixed = kLengthBytes, .unit = 1};
 }
 
-Storage text_storage(const CatalogType& type) {
-  if (type.oid == kName || type.oid == kChar) return Storage::clipped;
-  if (type.is_string) return Storage::string;
-  if (type.modifier < 0) return Storage::converted;
-  switch (type.element != 0 ? type.element : type.oid) {
-    case kNumeric:
-    case kTime:
-    case kTimeTz:
-    case kTimestamp:
-    case kTimestampTz:
-    case kInterval: return Storage::rounded;
-    default: return Storage::converted;
-  }
-}
-
 CatalogType built_in(Kind kind) {
   switch (kind) {
     case Kind::text: break;
-    case Kind::boolean: return {"boolean", kBool};
-    case Kind::integer: return {"bigint", kInt8};
-    case Kind::decimal: return {"numeric", kNumeric};
-    case Kind::real: return {"double precision", kFloat8};
-    case Kind::date: return {"date", kDate};
-    case Kind::time: return {"time without time zone", kTime};
-    case Kind::timestamp: return {"timestamp without time zone", kTimestamp};
-    case Kind::timestamp_tz: return {"timestamp with time zone", kTimestampTz};
-    case Kind::uuid: return {"uuid", kUuid};
+    case Kind::boolean: return {"boolean", oids::kBool};
+    case Kind::integer: return {"bigint", oids::kInt8};
+    case Kind::decimal: return {"numeric", oids::kNumeric};
+    case Kind::real: return {"double precision", oids::kFloat8};
+    case Kind::date: return {"date", oids::kDate};
+    case Kind::time: return {"time without time zone", oids::kTime};
+    case Kind::timestamp: return {"timestamp without time zone", oids::kTimestamp};
+    case Kind::timestamp_tz: return {"timestamp with time zone", oids::kTimestampTz};
+    case Kind::uuid: return {"uuid", oids::kUuid};
+    case Kind::bytes: return {"bytea", oids::kBytea};
+    case Kind::json: return {.declared = "jsonb", .oid = oids::kJsonb, .unmodified = "jsonb"};
   }
-  return {"text", kText};
+  return {"text", oids::kText};
+}
+
+bool has_clock(Kind kind) {
+  return kind == Kind::time || kind == Kind::timestamp || kind == Kind::timestamp_tz;
+}
+
+// Declared as format_type() would print it.
+CatalogType narrowest(const ValueType& type) {
+  if (type.kind == Kind::integer && type.bits == 16) return {"smallint", oids::kInt2};
+  if (type.kind == Kind::integer && type.bits == 32) return {"integer", oids::kInt4};
+  if (type.kind == Kind::real && type.bits == 32) return {"real", oids::kFloat4};
+  if (type.kind == Kind::text && type.length != 0 && type.length <= kMaxVarcharLength) {
+    return {fmt::format("character varying({})", type.length), oids::kVarchar,
+            static_cast<int32_t>(type.length) + kModifierBias};
+  }
+  // Only from PostgreSQL 15 on may a scale lie outside the precision.
+  if (type.kind == Kind::decimal && type.precision != 0 && type.precision <= kMaxNumericPrecision &&
+      type.scale >= 0 && type.scale <= static_cast<int32_t>(type.precision)) {
+    return {fmt::format("numeric({},{})", type.precision, type.scale), oids::kNumeric,
+            static_cast<int32_t>(type.precision << 16) + type.scale + kModifierBias};
+  }
+  CatalogType found = built_in(type.kind);
+  if (has_clock(type.kind) && type.fraction_digits < kMaxFractionDigits) {
+    found.declared.insert(found.declared.find(' '), fmt::format("({})", type.fraction_digits));
+    found.modifier = static_cast<int32_t>(type.fraction_digits);
+  }
+  return found;
 }
 
 }  // namespace
@@ -126,10 +127,11 @@ TargetType target_type(const CatalogType& type) {
             .size = size_rule(*value),
             .stage_type = type.declared};
   }
-  const ValueType text = text_type(type.oid == kBpchar ? type.modifier : -1);
+  const ValueType text = text_type(type.oid == oids::kBpchar ? type.modifier : -1);
   return {.declared = type.declared,
           .value = text,
-          .storage = static_cast<uint32_t>(text_storage(type)),
+          .storage = static_cast<uint32_t>(
+              type.is_string || type.oid == oids::kChar ? Storage::string : Storage::converted),
           .size = size_rule(text),
           .stage_type = "text",
           .cast = type.unmodified};
@@ -137,15 +139,18 @@ TargetType target_type(const CatalogType& type) {
 
 TargetType inferred_type(const SourceColumn& column) {
   const ValueType& type = column.rule.type;
-  const bool has_clock =
-      type.kind == Kind::time || type.kind == Kind::timestamp || type.kind == Kind::timestamp_tz;
-  const bool too_fine = has_clock && type.fraction_digits > kMaxFractionDigits;
+  const bool too_fine = has_clock(type.kind) && type.fraction_digits > kMaxFractionDigits;
   return target_type(built_in(too_fine ? Kind::text : type.kind));
 }
+
+TargetType holding_type(const ValueType& type) { return target_type(narrowest(type)); }
+
+bool can_widen(uint32_t oid) { return encoded_as(oid, -1).has_value(); }
 
 std::string native_type_name(const std::string& name) {
   // Folding drops brackets, and an array is nothing that Waybill has a word for.
   const std::string folded = name.find('[') == std::string::npos ? fold_name(name) : name;
+  if (folded == "bytes") return "bytea";
   if (folded == "double") return "double precision";
   if (folded == "timestamp_with_zone") return "timestamp with time zone";
   return name;

@@ -30,7 +30,7 @@ const CatalogType kZoned{"timestamptz", 1184};
 const CatalogType kNumeric{"numeric", 1700};
 const CatalogType kPrice{"numeric(5,2)", 1700, (5 << 16) + 2 + 4};
 const CatalogType kUuid{"uuid", 2950};
-const CatalogType kJsonb{"jsonb", 3802, -1, 0, "jsonb"};
+const CatalogType kJsonb{"jsonb", 3802, -1, "jsonb"};
 
 Column column_of(const CatalogType& type) {
   const TargetType target = target_type(type);

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "worker/postgres/ledger.h"
+
+namespace waybill::postgres {
+
+// Throws `invalid_value` for a value staged as text that the server would round or cut without a
+// word, however deep it lies in arrays, composites, ranges and domains.
+void check_conversions(Transaction& transaction, const Batch& batch);
+
+}  // namespace waybill::postgres

@@ -1,0 +1,85 @@
+#include "worker/postgres/references.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace waybill::postgres {
+
+// A key on a partitioned table has a copy for each partition, of which none is wanted.
+std::vector<Reference> find_references(Transaction& transaction, uint64_t table) {
+  const Result result = transaction.run(fmt::format(
+      "WITH members AS ({})"
+      " SELECT pair.place, conname, conrelid, nspname, relname, theirs.attname, ours.attname,"
+      " conrelid IN (TABLE members), has_schema_privilege(n.oid, 'USAGE')"
+      "  AND has_column_privilege(conrelid, theirs.attnum, 'SELECT')"
+      "  AND NOT row_security_active(conrelid),"
+      " confdeltype NOT IN ('a', 'r') OR confupdtype NOT IN ('a', 'r')"
+      " FROM pg_constraint k JOIN pg_class c ON c.oid = conrelid"
+      " JOIN pg_namespace n ON n.oid = relnamespace"
+      " CROSS JOIN unnest(conkey, confkey) WITH ORDINALITY pair (their, our, place)"
+      " JOIN pg_attribute theirs ON theirs.attrelid = conrelid AND theirs.attnum = their"
+      " JOIN pg_attribute ours ON ours.attrelid = confrelid AND ours.attnum = our"
+      " WHERE contype = 'f' AND confrelid IN (TABLE members) AND NOT EXISTS ("
+      "  SELECT FROM pg_constraint parent WHERE parent.oid = k.conparentid"
+      "  AND parent.confrelid IN (TABLE members))"
+      " ORDER BY k.oid, pair.place",
+      family_of(table)));
+  std::vector<Reference> references;
+  for (int row = 0; row < result.rows(); ++row) {
+    if (result.integer(row, 0) == 1) {
+      references.push_back({.constraint = result.text(row, 1),
+                            .referrer_oid = result.count(row, 2),
+                            .referrer = qualified(result.text(row, 3), result.text(row, 4)),
+                            .display = result.text(row, 3) + '.' + result.text(row, 4),
+                            .from_itself = result.boolean(row, 7),
+                            .readable = true,
+                            .acts = result.boolean(row, 9)});
+    }
+    Reference& reference = references.back();
+    reference.columns.push_back(result.text(row, 5));
+    reference.key.push_back(result.text(row, 6));
+    // Rights and row security have been checked for the table itself.
+    reference.readable = reference.from_itself || (reference.readable && result.boolean(row, 8));
+  }
+  return references;
+}
+
+std::vector<UniqueKey> find_usable_keys(Transaction& transaction, uint64_t table,
+                                        const Plan& plan) {
+  const Result result = transaction.run(fmt::format(
+      "SELECT place, relname, attname FROM pg_index JOIN pg_class c ON c.oid = indexrelid"
+      " CROSS JOIN unnest(indkey::smallint[]) WITH ORDINALITY part (number, place)"
+      " JOIN pg_attribute ON attrelid = indrelid AND attnum = number"
+      " WHERE indrelid = {} AND indisunique AND indisvalid AND indpred IS NULL"
+      " AND indexprs IS NULL AND place <= indnkeyatts"
+      " ORDER BY EXISTS (SELECT FROM pg_constraint WHERE contype = 'f' AND conindid = indexrelid)"
+      "  DESC, indisprimary DESC, indexrelid, place",
+      table));
+  std::vector<UniqueKey> keys;
+  for (int row = 0; row < result.rows(); ++row) {
+    if (result.integer(row, 0) == 1) keys.push_back({.name = result.text(row, 1)});
+    keys.back().columns.push_back(result.text(row, 2));
+  }
+  std::erase_if(keys, [&](const UniqueKey& key) { return !supplies(plan, key.columns); });
+  return keys;
+}
+
+Pairing pair_by(Mode mode, const Plan& plan, const Definition& definition,
+                const std::vector<Reference>& references, const Names& key) {
+  if (key.empty()) return {};
+  Pairing pairing{.key = key,
+                  .all_at_once = std::ranges::any_of(references, &Reference::from_itself)};
+  if (mode == Mode::merge) return pairing;
+  for (const TableColumn& column : definition.columns) {
+    const bool referenced = std::ranges::any_of(references, [&](const Reference& reference) {
+      return std::ranges::count(reference.key, column.name) > 0;
+    });
+    if (!referenced && !column.generated && !find_column(plan, column.name)) {
+      pairing.reset.push_back(column.name);
+    }
+  }
+  return pairing;
+}
+
+}  // namespace waybill::postgres

@@ -1,0 +1,193 @@
+#include "worker/postgres/rights.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "common/text/printable.h"
+#include "worker/postgres/references.h"
+#include "worker/target/modes.h"
+
+namespace waybill::postgres {
+namespace {
+
+// Gathers the rights that the role lacks, so that one message can name them all.
+class Grants {
+ public:
+  explicit Grants(Transaction& transaction) : transaction_(transaction) {
+    const Result session =
+        transaction.run("SELECT current_user, current_setting('transaction_read_only')::boolean");
+    role_ = session.text(0, 0);
+    if (session.boolean(0, 1)) {
+      throw Error(codes::permission_denied,
+                  "the server is a standby, or this role's transactions are read-only. Connect to "
+                  "the primary, as a role that may write.");
+    }
+  }
+
+  const std::string& role() const { return role_; }
+  bool empty() const { return statements_.empty(); }
+
+  // Returns whether the role has them all.
+  bool on_schema(const std::string& schema, const Names& rights) {
+    return require("schema", literal(schema), "SCHEMA " + quote_name(schema), rights);
+  }
+  void on_table(const Place& place, const Names& rights) {
+    require("table", fmt::format("{}::oid", place.oid), qualified(place.schema, place.table),
+            rights);
+  }
+
+  // Those that give the defaults of columns that the plan lacks or, with no plan, of any.
+  void on_sequences(const Place& place, const Plan* plan) {
+    const Result found = transaction_.run(fmt::format(
+        "SELECT attname, nspname, relname FROM pg_attrdef d"
+        " JOIN pg_attribute ON attrelid = adrelid AND attnum = adnum"
+        " JOIN pg_depend ON classid = d.tableoid AND objid = d.oid"
+        "  AND refclassid = 'pg_class'::regclass"
+        " JOIN pg_class c ON c.oid = refobjid JOIN pg_namespace n ON n.oid = relnamespace"
+        " WHERE adrelid = {} AND CASE WHEN relkind = 'S'"
+        "  THEN NOT has_sequence_privilege(c.oid, 'USAGE, UPDATE') END ORDER BY attnum",
+        place.oid));
+    for (int row = 0; row < found.rows(); ++row) {
+      if (plan != nullptr && find_column(*plan, found.text(row, 0))) continue;
+      add("USAGE", "SEQUENCE " + qualified(found.text(row, 1), found.text(row, 2)));
+    }
+  }
+
+  // A stage or a cast names the types of the columns.
+  void on_types(const Place& place, const Plan* plan) {
+    const Result found = transaction_.run(fmt::format(
+        "WITH RECURSIVE used (name, type) AS ("
+        " SELECT attname, atttypid FROM pg_attribute WHERE attrelid = {} AND attnum > 0 UNION"
+        " SELECT name, typbasetype FROM used JOIN pg_type t ON t.oid = type)"
+        " SELECT name, nspname FROM used JOIN pg_type t ON t.oid = type"
+        " JOIN pg_namespace n ON n.oid = typnamespace"
+        " WHERE NOT has_schema_privilege(n.oid, 'USAGE') AND nspname <> {}",
+        place.oid, literal(place.schema)));
+    for (int row = 0; row < found.rows(); ++row) {
+      if (plan != nullptr && !find_column(*plan, found.text(row, 0))) continue;
+      add("USAGE", "SCHEMA " + quote_name(found.text(row, 1)));
+    }
+  }
+
+  void refuse_if_any(std::string_view what, const Place& place, std::string_view hint) const {
+    if (empty()) return;
+    throw Error(codes::permission_denied,
+                fmt::format("the role {} may not {} {}.{} Ask the owner to run: {}", quote(role_),
+                            what, quote(place.display()), hint,
+                            printable(join(statements_, " ", std::identity()))));
+  }
+
+ private:
+  bool require(std::string_view kind, const std::string& id, const std::string& object,
+               const Names& rights) {
+    const Result held = transaction_.run(
+        "SELECT " + join(rights, ", ", [&](const std::string& right) {
+          return fmt::format("has_{}_privilege({}, '{}') IS NOT FALSE", kind, id, right);
+        }));
+    Names missing;
+    for (size_t i = 0; i < rights.size(); ++i) {
+      if (!held.boolean(0, static_cast<int>(i))) missing.push_back(rights[i]);
+    }
+    if (!missing.empty()) add(join(missing, ", ", std::identity()), object);
+    return missing.empty();
+  }
+
+  void add(const std::string& rights, const std::string& object) {
+    std::string statement = fmt::format("GRANT {} ON {} TO {};", rights, object, quote_name(role_));
+    if (std::ranges::count(statements_, statement) == 0)
+      statements_.push_back(std::move(statement));
+  }
+
+  Transaction& transaction_;
+  std::string role_;
+  Names statements_;
+};
+
+constexpr std::string_view kScratchHint =
+    " Instead of the table's schema, --stage-schema can name another in which the role may create.";
+
+Names table_rights(Transaction& transaction, const Place& place) {
+  const TableOptions& options = transaction.assignment().request.table;
+  if (!overwrites(options.mode)) return {"INSERT"};
+  if (options.mode == Mode::merge) return {"SELECT", "INSERT", "UPDATE"};
+  if (!find_references(transaction, place.oid).empty()) {
+    return {"SELECT", "INSERT", "UPDATE", "DELETE"};
+  }
+  if (options.mode == Mode::window || options.max_shrink < 100 ||
+      read_definition(transaction, place).may_spare_rows) {
+    return {"SELECT", "INSERT", "DELETE"};
+  }
+  return {"INSERT", "DELETE"};
+}
+
+// No row is hidden from a command if a policy lets the role see all, and none restricts it.
+void check_row_security(Transaction& transaction, const Place& place, const Names& rights,
+                        const std::string& role) {
+  const Result hidden = transaction.run(fmt::format(
+      "SELECT FROM (VALUES ('SELECT', 'r'), ('UPDATE', 'w'), ('DELETE', 'd')) needs (name, code)"
+      " WHERE row_security_active({0}::oid) AND name IN ({1}) AND ("
+      "  SELECT bool_or(polpermissive AND open) AND bool_and(polpermissive OR open IS NOT FALSE)"
+      "  FROM pg_policy, LATERAL (SELECT pg_get_expr(polqual, polrelid) = 'true' AS open) qual"
+      "  WHERE polrelid = {0} AND polcmd::text IN ('*', code) AND EXISTS (SELECT FROM"
+      "   unnest(polroles) whom WHERE CASE whom WHEN 0 THEN true ELSE pg_has_role(whom, 'USAGE') "
+      "END)"
+      " ) IS NOT TRUE",
+      place.oid, join(rights, ", ", literal)));
+  if (hidden.rows() == 0) return;
+  throw Error(codes::permission_denied,
+              fmt::format("row security may hide rows of the table {} from the role {}, and --mode "
+                          "{} would pass them over. Load as a role that sees every row, such as "
+                          "one with BYPASSRLS or a policy that is USING (true).",
+                          quote(place.display()), quote(role),
+                          name_of(transaction.assignment().request.table.mode)));
+}
+
+void check_ownership(Transaction& transaction, const Place& place, const Plan& plan,
+                     const std::string& role) {
+  const std::string alteration = alter_table(plan);
+  if (alteration.empty()) return;
+  const Result owner = transaction.run(
+      fmt::format("SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = {}", place.oid));
+  if (owner.rows() == 0 || owner.boolean(0, 0)) return;
+  throw Error(codes::permission_denied,
+              fmt::format("the role {} does not own the table {}, so it may not add or widen "
+                          "columns. Ask the owner to run: {};",
+                          quote(role), quote(place.display()), printable(alteration)));
+}
+
+}  // namespace
+
+void check_rights(Transaction& transaction, const Place& place, const std::string& stage_schema,
+                  const Plan* plan) {
+  Grants grants(transaction);
+  const bool can_stage = grants.on_schema(stage_schema, {"USAGE", "CREATE"});
+  if (stage_schema != place.schema) {
+    grants.on_schema(place.schema, place.exists() ? Names{"USAGE"} : Names{"USAGE", "CREATE"});
+  }
+  if (!place.exists()) return grants.refuse_if_any("create", place, "");
+
+  const Names rights = table_rights(transaction, place);
+  grants.on_table(place, rights);
+  // Without a plan these may not be needed. But one who must ask the owner should ask only once.
+  if (plan != nullptr || !grants.empty()) {
+    grants.on_sequences(place, plan);
+    grants.on_types(place, plan);
+  }
+  grants.refuse_if_any("load", place,
+                       can_stage || stage_schema != place.schema ? "" : kScratchHint);
+  check_row_security(transaction, place, rights, grants.role());
+  if (plan != nullptr) check_ownership(transaction, place, *plan, grants.role());
+}
+
+void check_right_to_forget(Transaction& transaction, const Place& place,
+                           const std::string& schema) {
+  Grants grants(transaction);
+  const bool can_mark = schema.empty() || grants.on_schema(schema, {"USAGE", "CREATE"});
+  grants.on_table(place, {"INSERT"});
+  grants.refuse_if_any("clear the records of", place,
+                       can_mark || schema != place.schema ? "" : kScratchHint);
+}
+
+}  // namespace waybill::postgres

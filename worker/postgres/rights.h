@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "worker/postgres/catalog.h"
+
+// Each check throws `permission_denied`, with the statements that would let the role through.
+namespace waybill::postgres {
+
+// That the role could stage in `stage_schema` and publish into the table, and that no row security
+// hides a row that it must change. With a plan, also what only the source's columns decide.
+void check_rights(Transaction& transaction, const Place& place, const std::string& stage_schema,
+                  const Plan* plan = nullptr);
+
+// `schema` is where it would have to make a holder of marks, if anywhere.
+void check_right_to_forget(Transaction& transaction, const Place& place, const std::string& schema);
+
+}  // namespace waybill::postgres
