@@ -23,6 +23,37 @@ class PostgresLoad : public testing::Test {
     return sandbox.json(command(csv, flags), status);
   }
   Json append(std::string_view csv, int status = 0) const { return load(csv, kAppend, status); }
+  Json replace(std::string_view csv, const Arguments& flags = {}, int status = 0) const {
+    return load(csv, with({"--mode", "replace", "--table", "t"}, flags), status);
+  }
+  Json merge(std::string_view csv, const Arguments& flags = {}, int status = 0) const {
+    return load(csv, with({"--mode", "merge", "--table", "t", "--on", "id"}, flags), status);
+  }
+
+  // Makes a role that has no rights yet, and loads as it from now on.
+  std::string become(const std::string& name) {
+    std::string role = name + '_' + database;
+    query("CREATE ROLE " + role + " LOGIN");
+    url = server.url(database, role);
+    return role;
+  }
+
+  // Rows inserted, updated and deleted.
+  static std::vector<int> counts_of(const Json& report) {
+    return {report.at("rows_inserted"), report.at("rows_updated"), report.at("rows_deleted")};
+  }
+
+  // The statement that ends the report's error or one of its warnings.
+  static std::string statement_in(const Json& report, const std::string& start) {
+    std::vector<std::string> messages = report.at("warnings");
+    if (report.at("state") == "failed") messages = {error_of(report)};
+    for (const std::string& message : messages) {
+      if (const size_t at = message.find("run: " + start); at != std::string::npos) {
+        return message.substr(at + 5);
+      }
+    }
+    throw std::runtime_error("no " + start + " to run in " + report.dump());
+  }
 
   // As "code: message".
   static std::string error_of(const Json& report) {

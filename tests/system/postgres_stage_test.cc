@@ -117,7 +117,7 @@ TEST_F(PostgresStage, ADroppedEmptiedOrRecreatedStageOrLedgerIsNoticed) {
        std::vector<std::string>{"DROP TABLE " + stage, "TRUNCATE " + stage,
                                 "DROP TABLE " + stage + "; CREATE TABLE " + stage + " (id bigint)",
                                 "DROP TABLE _waybill_receipts", "DROP TABLE _waybill_batches",
-                                "TRUNCATE _waybill_batches"}) {
+                                "TRUNCATE _waybill_batches", "DROP TABLE _waybill_canaries"}) {
     SCOPED_TRACE(damage);
     const Totals totals = total({import(0).receipt});
     sql->query(damage);
@@ -158,6 +158,53 @@ TEST_F(PostgresStage, AnAuditAfterACrashSeesEveryChunkOrALostStage) {
               testing::AnyOf("no error", "stage_lost"));
   fence = target->open_stage({}).fence;
   EXPECT_EQ(code_of([&] { target->audit({fence, range}); }), "stage_lost");
+}
+
+TEST_F(PostgresStage, ACrashThatEmptiesAnUnloggedStageIsNoticedThoughItsReceiptsStay) {
+  sql->query("CREATE TABLE t (id int)");
+  assignment.request.table.mode = Mode::append;
+  assignment.plan =
+      target->plan({.shape = {.columns = {{.header = "id"}}, .whole = true}, .generation = 1});
+  fence = target->open_stage({}).fence;
+  const Totals totals = total({import(0).receipt});
+  EXPECT_EQ(sql->value("SELECT relpersistence FROM pg_class WHERE relname = '" + stage + "'"), "u");
+  sql->query("CHECKPOINT");
+  server.restart(SIGQUIT);
+  target = make_target(assignment);
+  EXPECT_EQ(test::connect_postgres(url)->value("SELECT count(*) FROM _waybill_receipts"), "1");
+  EXPECT_EQ(code_of([&] { import(1); }), "stage_lost");
+  EXPECT_EQ(code_of([&] { target->survey({fence, totals}); }), "stage_lost");
+  assignment.request.verify = Verify::count;
+  EXPECT_EQ(code_of([&] { target->publish({fence, totals}); }), "stage_lost");
+  EXPECT_THAT(target->open_stage({}).receipts, IsEmpty());
+}
+
+TEST_F(PostgresStage, APublicationIsPrunedOnlyOnceItsJobWouldRefuseToStartAgain) {
+  target->publish({fence, total({import(0).receipt})});
+  sql->query("UPDATE _waybill_batches SET published_at = now() - interval '30 days'");
+  sweep({});
+  EXPECT_EQ(sql->value("SELECT count(*) FROM _waybill_batches"), "1");
+  sql->query("UPDATE _waybill_batches SET published_at = now() - interval '32 days'");
+  sweep({});
+  assignment.recovered = true;  // It began in 1970.
+  EXPECT_EQ(code_of([&] { target->open_stage({}); }), "job_lost");
+}
+
+TEST_F(PostgresStage, ABookmarkMovesOnlyFromWhereItStands) {
+  const std::string place = "a b%20\n'\\ é" + std::string(100'000, 'x');
+  assignment.request.bookmark = "source";
+  target->publish({fence, total({import(0).receipt}), {"", place}});
+  assignment.request.table.mode = Mode::append;
+  EXPECT_EQ(target->probe().bookmark, place);
+
+  assignment.job = "next";
+  fence = target->open_stage({}).fence;
+  const Totals totals = total({import(0).receipt});
+  EXPECT_EQ(code_of([&] { target->publish({fence, totals, {"", "2"}}); }), "superseded");
+  target->publish({fence, totals, {place, "2"}});
+  EXPECT_EQ(target->probe().bookmark, "2");
+  EXPECT_EQ(target->forget().bookmarks, 1);
+  EXPECT_EQ(target->probe().bookmark, "");
 }
 
 TEST_F(PostgresStage, EveryLaterTaskFindsThePublication) {

@@ -21,14 +21,6 @@ class PostgresTables : public PostgresLoad {
     EXPECT_EQ(stages(), 0);
     return outcome.json();
   }
-
-  // Makes a role that has no rights yet, and loads as it from now on.
-  std::string become(const std::string& name) {
-    std::string role = name + '_' + database;
-    query("CREATE ROLE " + role + " LOGIN");
-    url = server.url(database, role);
-    return role;
-  }
 };
 
 TEST_F(PostgresTables, ANewTableIsWhatAPlainCreateTableGives) {
@@ -86,8 +78,10 @@ TEST_F(PostgresTables, ASequenceThatTheRoleMayNotMoveIsAWarning) {
   const std::string role = become("clerk");
   query("CREATE TABLE t (id serial); GRANT INSERT ON t TO " + role +
         "; GRANT CREATE ON SCHEMA public TO " + role);
-  EXPECT_THAT(append("id\n7\n").at("warnings").dump(), HasSubstr("t_id_seq"));
+  const Json report = append("id\n7\n");
   EXPECT_EQ(value("TABLE t"), "7");
+  query(statement_in(report, "SELECT setval"));
+  EXPECT_EQ(value("INSERT INTO t DEFAULT VALUES RETURNING id"), "8");
 }
 
 TEST_F(PostgresTables, ABrokenConstraintIsNamedWithItsKeyAndPublishesNothing) {
@@ -128,8 +122,8 @@ TEST_F(PostgresTables, ASecondRoleKeepsALedgerOfItsOwn) {
   query("GRANT CREATE ON SCHEMA public TO " + role);
   load("id\n1\n");
   const std::string oid = value("SELECT '" + role + "'::regrole::oid");
-  EXPECT_EQ(query("SELECT table_name FROM _waybill_batches_" + oid), Rows{{"t"}});
-  EXPECT_EQ(query("SELECT table_name FROM _waybill_batches"), Rows{{"first"}});
+  EXPECT_EQ(query("SELECT table_name FROM _waybill_batches_" + oid), Rows{{"public.t"}});
+  EXPECT_EQ(query("SELECT table_name FROM _waybill_batches"), Rows{{"public.first"}});
 }
 
 TEST_F(PostgresTables, TheRolesOwnSettingsDoNotDisturbALoad) {

@@ -15,6 +15,11 @@ using testing::HasSubstr;
 using testing::StartsWith;
 using Values = std::vector<std::string>;
 
+constexpr const char* kNestedTypes =
+    "CREATE DOMAIN price AS numeric(5,2);"
+    "CREATE TYPE item AS (code varchar(3), gone int, cost price, paid money[]);"
+    "ALTER TYPE item DROP ATTRIBUTE gone";
+
 std::string csv_field(const std::string& text) {
   std::string field = "\"";
   for (const char byte : text) field.append(byte == '"' ? 2 : 1, byte);
@@ -69,15 +74,20 @@ TEST_F(PostgresTypes, NumbersArriveAsTheServerWouldReadThem) {
 }
 
 TEST_F(PostgresTypes, TimesAndStringsArriveAsTheServerWouldReadThem) {
-  expect_as_the_server_reads("date", {"0001-01-01", "9999-12-31", "infinity", "-infinity"});
-  expect_as_the_server_reads("time", {"00:00:00", "23:59:59.999999"});
+  expect_as_the_server_reads("date",
+                             {"0001-01-01", "9999-12-31", "infinity", "-infinity", "0001-02-29 BC",
+                              "4714-11-24 BC", "10000-02-29", "5874897-12-31"});
+  expect_as_the_server_reads("time", {"00:00:00", "23:59:59.999999", "24:00:00"});
   expect_as_the_server_reads("time(1)", {"09:30:00.5"});
   expect_as_the_server_reads("timestamp", {"0001-01-01 00:00:00", "1969-12-31 23:59:59.5",
-                                           "2026-03-29", "9999-12-31 23:59:59.999999", "infinity"});
+                                           "2026-03-29", "9999-12-31 23:59:59.999999", "infinity",
+                                           "0044-03-15 12:00:00.5 BC", "294276-12-31 23:59:59"});
   expect_as_the_server_reads("timestamptz(3)",
-                             {"2026-03-29T02:30:00.125+05:45", "2026-03-29 02:30:00", "-infinity"});
+                             {"2026-03-29T02:30:00.125+05:45", "2026-03-29 02:30:00", "-infinity",
+                              "0044-03-15 12:00:00+00:00 BC"});
   expect_as_the_server_reads("uuid", {"A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11"});
   expect_as_the_server_reads("text", {"", " a\\b\n\"c\" ", "😀"});
+  expect_as_the_server_reads("bytea", {"\\x00fF", "\\x"});
   expect_as_the_server_reads("varchar(2)", {"", "😀😀"});
 }
 
@@ -88,10 +98,44 @@ TEST_F(PostgresTypes, OtherTypesAreConvertedAtPublication) {
   expect_as_the_server_reads("jsonb", {R"({"b": 1,  "a": [9007199254740993]})"});
   expect_as_the_server_reads("numeric(5,2)[]", {"{1.5,NULL}", "{}"});
   expect_as_the_server_reads("mood", {"sad"});
-  expect_as_the_server_reads("bytea", {"\\x00ff"});
   expect_as_the_server_reads("bit(3)", {"101"});
   expect_as_the_server_reads("interval", {"1 day 2 hours"});
-  expect_as_the_server_reads("money", {"12.50"});
+  expect_as_the_server_reads("money", {"12.50", "$1,000.500", "(3)", "0"});
+  expect_as_the_server_reads("inet", {"192.0.2.1/24", "2001:db8::1"});
+  query("CREATE SCHEMA extra; CREATE EXTENSION hstore SCHEMA extra; CREATE EXTENSION citext");
+  expect_as_the_server_reads("extra.hstore", {R"(a=>1, "b c"=>NULL)"});
+  expect_as_the_server_reads("citext", {"MiXed", ""});
+}
+
+TEST_F(PostgresTypes, NestedTypesArriveAsTheServerWouldReadThem) {
+  query(kNestedTypes);
+  expect_as_the_server_reads("price[]", {"{{1.5,NULL},{2,3.250}}", "[0:0]={1}"});
+  expect_as_the_server_reads("line", {"{1,2,3}"});
+  expect_as_the_server_reads("item", {R"x(("a,""",1.50,"{$2.00}"))x", "(,,)"});
+  expect_as_the_server_reads("item[]", {R"x({"(abc,1,)",NULL})x"});
+  expect_as_the_server_reads("tsrange", {"empty", R"x(["2026-01-01 00:00:00.123456",))x"});
+  expect_as_the_server_reads("datemultirange", {"{}", "{[2026-01-01,2026-02-01), [2027-01-01,)}"});
+  expect_as_the_server_reads("date[]", {"{2026-01-01,2026-01-02 00:00:00}"});
+  expect_as_the_server_reads("interval[]", {"{0.1234567 days,1.1234560 seconds}"});
+  EXPECT_EQ(query("SELECT FROM pg_type WHERE typname ~ '^_waybill_fields'"), Rows{});
+}
+
+TEST_F(PostgresTypes, NothingIsCutOrRoundedInsideAnotherType) {
+  query(kNestedTypes);
+  expect_refused("money", "12.505");
+  expect_refused("price[]", "{1,1.005}");
+  expect_refused("item", "(abc,1.005,)");
+  expect_refused("item", "(abc ,1,)");
+  expect_refused("item[]", R"x({"(a,1,{0.001})"})x");
+  expect_refused("interval", "00:00:00.1234567");
+  expect_refused("timetz", "09:30:00.1234567+01");
+  expect_refused("tsrange", "[2026-01-01 00:00:00.1234567,)");
+  expect_refused("datemultirange", "{[2025-01-01,2025-02-01), [2026-01-01 10:00,)}");
+  expect_refused("timestamp[]", "{2026-01-01 10:00:00+02}");
+  expect_refused("name[]", '{' + std::string(64, 'a') + '}');
+  query("DROP TABLE t; CREATE TABLE t (v price[])");
+  load("v\n{1.005}\n", with(kAppend, {"--round", "v"}));
+  EXPECT_EQ(value("TABLE t"), "{1.01}");
 }
 
 TEST_F(PostgresTypes, ADomainIsEncodedAsItsBaseTypeAndKeepsItsChecks) {

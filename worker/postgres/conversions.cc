@@ -38,10 +38,10 @@ class LossFinder {
       case 'c': return in_fields(fields_of(facts.count(0, 4)), text);
       case 'r': return in_bounds(facts.count(0, 5), text);
       case 'm':
-        return in_each(fmt::format("unnest(ARRAY(SELECT (regexp_matches({}, {}, 'g'))[1]))", text,
-                                   literal(R"([[(](?:[^])"\\]|\\.|"(?:[^"\\]|\\.)*")*[])])")),
-                       [&](const std::string& range) {
-          return in_bounds(facts.count(0, 5), range); });
+        return in_each(
+            fmt::format("unnest(ARRAY(SELECT (regexp_matches({}, {}, 'g'))[1]))", text,
+                        literal(R"re([[(](?:[^])"\\]|\\.|"(?:[^"\\]|\\.)*")*[])])re")),
+            [&](const std::string& range) { return in_bounds(facts.count(0, 5), range); });
       default: break;
     }
     if (const uint64_t element = facts.count(0, 3); element != 0) {

@@ -145,8 +145,13 @@ Probed probe(Connection& connection) {
 Plan make_plan(Connection& connection, const MakePlan& task) {
   const LoadRequest& request = connection.assignment().request;
   Transaction transaction(connection);
-  const Place place = find_table(transaction, parse_table_name(request.table.name));
+  Place place = find_table(transaction, parse_table_name(request.table.name));
   const std::string stage_schema = find_stage_schema(transaction, place);
+  // A rival with the same key has made the table since the probe, as publication will find.
+  if (request.table.mode == Mode::create &&
+      Marks(transaction, place.oid, stage_schema).find_key(request.table.once)) {
+    place.oid = 0;
+  }
   const Definition definition = place.exists() ? read_definition(transaction, place) : Definition{};
   const TypeSystem types{
       .max_name_bytes = kMaxNameBytes,

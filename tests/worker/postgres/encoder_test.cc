@@ -168,6 +168,38 @@ TEST(PostgresEncoder, AnInferredColumnTakesNoneOfTheServersOwnWords) {
   EXPECT_THROW(encode({column}, {{"infinity"}}), Error);
 }
 
+TEST(PostgresEncoder, BytesTravelAsThemselves) {
+  const CatalogType bytea{"bytea", oids::kBytea};
+  EXPECT_EQ(field(bytea, "\\x00fF"), "00ff");
+  EXPECT_EQ(field(bytea, "0x"), "");
+  EXPECT_THROW(field(bytea, "\\x0"), Error);
+  EXPECT_THROW(field(bytea, "abcd"), Error);
+}
+
+TEST(PostgresEncoder, RefusesAFarDateThatDoesNotExistOrWouldOverflow) {
+  for (const char* text : {"0002-02-29 BC", "0000-01-01 BC", "10100-02-29", "5874898-01-01"}) {
+    EXPECT_THROW(field(kDate, text), Error) << text;
+  }
+  EXPECT_THROW(field(kTimestamp, "294277-01-10 00:00:00"), Error);
+}
+
+TEST(PostgresInference, ADeclaredTypeGetsTheNarrowestThatHoldsIt) {
+  const std::vector<std::pair<ValueType, std::string>> types{
+      {{.kind = Kind::integer, .bits = 16}, "smallint"},
+      {{.kind = Kind::real, .bits = 32}, "real"},
+      {{.kind = Kind::decimal, .precision = 18, .scale = 2}, "numeric(18,2)"},
+      {{.kind = Kind::decimal, .precision = 2000}, "numeric"},
+      {{.length = 5}, "character varying(5)"},
+      {{.length = 20'000'000}, "text"},
+      {{.kind = Kind::timestamp_tz, .fraction_digits = 3}, "timestamp(3) with time zone"},
+      {{.kind = Kind::time, .fraction_digits = 7}, "time without time zone"},
+      {{.kind = Kind::bytes, .length = 8}, "bytea"},
+      {{.kind = Kind::json}, "jsonb"}};
+  for (const auto& [type, declared] : types) EXPECT_EQ(holding_type(type).declared, declared);
+  EXPECT_EQ(holding_type(types[2].first).value.scale, 2);
+  EXPECT_EQ(holding_type(types[7].first).value.fraction_digits, 6);
+}
+
 TEST(PostgresInference, AnInferredTimeFinerThanMicrosecondsIsText) {
   SourceColumn column{.rule = {{.kind = Kind::timestamp, .fraction_digits = 3}}};
   EXPECT_EQ(inferred_type(column).value.fraction_digits, 6);
