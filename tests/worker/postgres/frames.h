@@ -23,7 +23,7 @@ inline std::string frame_of(const std::vector<TextRow>& rows) {
                 : Cell{});
       text += value.value_or("");
     }
-    const FramedRow head{++line, text.size()};
+    const FramedRow head{.line = ++line, .size = static_cast<uint32_t>(text.size())};
     const size_t end = frame.size() + framed_bytes(cells.size(), text.size());
     frame.append(reinterpret_cast<const char*>(&head), sizeof head);
     frame.append(reinterpret_cast<const char*>(cells.data()), cells.size() * sizeof(Cell));
