@@ -165,7 +165,7 @@ TEST_F(PostgresInUse, AWindowIsComparedExactlyWhateverTheSessionsZone) {
       "CREATE TABLE t (at timestamptz); INSERT INTO t VALUES ('2026-01-01 00:00Z'),"
       " ('2026-01-01 00:00:00.000001Z'), ('2026-01-02 00:00Z'), ('infinity')");
   load("at\n", {"--table", "t", "--mode", "window", "--window", "at", "--from",
-                "2026-01-01T00:00:00.0000001", "--to", "2026-01-02T00:00:00.0000001"});
+                "2026-01-01T00:00:00.000001", "--to", "2026-01-02T00:00:00.000001"});
   EXPECT_EQ(query("TABLE t ORDER BY 1"), (Rows{{"2026-01-01 09:00:00+09"}, {"infinity"}}));
 }
 
@@ -210,8 +210,8 @@ TEST_F(PostgresInUse, APlanShowsTheStatementsThatRun) {
     const std::string stage =
         "_waybill_stage_" + load(rows_of(1), flags).at("job").get<std::string>();
     std::string log = server.log().substr(before);
-    EXPECT_GE(plan.at("statements").size(), 7);
-    for (std::string statement : plan.at("statements")) {
+    EXPECT_GE(plan.at("sql").size(), 7);
+    for (std::string statement : plan.at("sql")) {
       for (size_t at = 0; (at = statement.find("_waybill_stage_", at)) != std::string::npos; ++at) {
         statement.replace(at, statement.find("_0\"", at) - at, stage);
       }

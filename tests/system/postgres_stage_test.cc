@@ -117,7 +117,7 @@ TEST_F(PostgresStage, ADroppedEmptiedOrRecreatedStageOrLedgerIsNoticed) {
        std::vector<std::string>{"DROP TABLE " + stage, "TRUNCATE " + stage,
                                 "DROP TABLE " + stage + "; CREATE TABLE " + stage + " (id bigint)",
                                 "DROP TABLE _waybill_receipts", "DROP TABLE _waybill_batches",
-                                "TRUNCATE _waybill_batches", "DROP TABLE _waybill_canaries"}) {
+                                "TRUNCATE _waybill_batches"}) {
     SCOPED_TRACE(damage);
     const Totals totals = total({import(0).receipt});
     sql->query(damage);

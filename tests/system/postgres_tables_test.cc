@@ -150,13 +150,15 @@ TEST_F(PostgresTables, ATableThatAppearsMeanwhileIsNotCreatedAgain) {
   EXPECT_EQ(value("SELECT count(*) FROM t"), "0");
 }
 
-TEST_F(PostgresTables, ATableThatAppearsMeanwhileIsAppendedToIfItHasTheSameColumns) {
-  EXPECT_EQ(load_around("CREATE TABLE t AS SELECT 2::bigint AS id", kAppend, 0).at("created"),
+TEST_F(PostgresTables, ATableThatAppearsMeanwhileIsAppendedToIfItCanHoldTheStage) {
+  EXPECT_EQ(load_around("CREATE TABLE t AS SELECT 2.5 AS id, 1 AS more", kAppend, 0).at("created"),
             false);
-  EXPECT_EQ(value("SELECT sum(id) FROM t"), "3");
+  EXPECT_EQ(value("SELECT sum(id) FROM t"), "3.5");
+  EXPECT_EQ(sandbox.hits("importer.before_import"), 1);
+  // Otherwise the file is planned and staged again.
   query("DROP TABLE t");
-  EXPECT_THAT(error_of(load_around("CREATE TABLE t (id text)", kAppend, 1)),
-              StartsWith("table_changed"));
+  load_around("CREATE TABLE t (id text)", kAppend, 0);
+  EXPECT_EQ(sandbox.hits("importer.before_import"), 2);
 }
 
 TEST_F(PostgresTables, LoadsThatStartTogetherShareOneLedgerAndOneNewTable) {

@@ -133,9 +133,6 @@ TEST_F(PostgresTypes, NothingIsCutOrRoundedInsideAnotherType) {
   expect_refused("datemultirange", "{[2025-01-01,2025-02-01), [2026-01-01 10:00,)}");
   expect_refused("timestamp[]", "{2026-01-01 10:00:00+02}");
   expect_refused("name[]", '{' + std::string(64, 'a') + '}');
-  query("DROP TABLE t; CREATE TABLE t (v price[])");
-  load("v\n{1.005}\n", with(kAppend, {"--round", "v"}));
-  EXPECT_EQ(value("TABLE t"), "{1.01}");
 }
 
 TEST_F(PostgresTypes, ADomainIsEncodedAsItsBaseTypeAndKeepsItsChecks) {

@@ -21,9 +21,8 @@ std::string any_of(Names conditions) {
 // Builds the condition under which a type loses part of a text. It is empty if the type never does.
 class LossFinder {
  public:
-  // `rounds` lets digits go, as --round does.
-  LossFinder(Transaction& transaction, const Batch& batch, bool rounds)
-      : transaction_(transaction), batch_(batch), rounds_(rounds) {}
+  LossFinder(Transaction& transaction, const Batch& batch)
+      : transaction_(transaction), batch_(batch) {}
 
   std::string loses(TypeId type, const std::string& text) {
     const Result facts = transaction_.run(fmt::format(
@@ -49,9 +48,7 @@ class LossFinder {
         return loses({element, type.modifier}, item);
       });
     }
-    const std::string rounded =
-        rounds_ ? "" : rounds(type, text, facts.text(0, 6), facts.text(0, 7));
-    return any_of({cuts(type, text), rounded});
+    return any_of({cuts(type, text), rounds(type, text, facts.text(0, 6), facts.text(0, 7))});
   }
 
   // The server's own parser splits a composite, given a type with as many fields of text.
@@ -155,7 +152,6 @@ class LossFinder {
 
   Transaction& transaction_;
   const Batch& batch_;
-  bool rounds_;
   int aliases_ = 0;
   std::set<size_t> splitters_;
 };
@@ -166,7 +162,7 @@ void check_conversions(Transaction& transaction, const Batch& batch) {
   const Plan& plan = plan_of(transaction.assignment());
   for (const Column& column : plan.encoding.columns) {
     if (storage_of(column) == Storage::encoded) continue;
-    LossFinder finder(transaction, batch, column.rule.round);
+    LossFinder finder(transaction, batch);
     const std::string text = "s." + quote_name(column.name);
     const std::string loses = finder.loses(resolve_type(transaction, column.type), text);
     if (loses.empty()) continue;

@@ -14,18 +14,12 @@ bool is_among(const Names& names, const std::string& name) {
   return std::ranges::count(names, name) > 0;
 }
 
-// The server would round a bound to microseconds, so a finer one is cut and the comparison moved.
-std::string compare_with_bound(std::string bound, Kind kind, std::string_view exact,
-                               std::string_view if_cut) {
-  constexpr size_t kToMicroseconds = std::string_view("2026-12-25 09:30:00.123456").size();
-  const bool cut = bound.find_first_not_of('0', kToMicroseconds) != std::string::npos;
-  bound.resize(std::min(bound.size(), kToMicroseconds));
-  return fmt::format("{} {}", cut ? if_cut : exact,
-                     kind == Kind::timestamp_tz ? "timestamptz " + literal(bound + "+00")
-                                                : "timestamp " + literal(bound));
+std::string window_bound(const std::string& bound, Kind kind) {
+  return kind == Kind::timestamp_tz ? "timestamptz " + literal(bound + "+00")
+                                    : "timestamp " + literal(bound);
 }
 
-// The same, of a row that the load may change.
+// That `s` is the partner of `t`, and that the load may change `t`.
 std::string paired(const Plan& plan, const Names& key) {
   return same_key(plan, key) + (plan.encoding.window ? " AND " + in_scope(plan) : "");
 }
@@ -99,9 +93,8 @@ std::string in_scope(const Plan& plan, std::string_view alias) {
   const Window& window = *plan.encoding.window;
   const Column& column = plan.encoding.columns.at(window.column);
   const Kind kind = column.rule.type.kind;
-  return fmt::format("{0}.{1} {2} AND {0}.{1} {3}", alias, quote_name(column.name),
-                     compare_with_bound(window.from, kind, ">=", ">"),
-                     compare_with_bound(window.to, kind, "<", "<="));
+  return fmt::format("{0}.{1} >= {2} AND {0}.{1} < {3}", alias, quote_name(column.name),
+                     window_bound(window.from, kind), window_bound(window.to, kind));
 }
 
 std::string same_key(const Plan& plan, const Names& key) {
