@@ -3,41 +3,52 @@
 #include <fmt/format.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <chrono>
 #include <nlohmann/json.hpp>
 #include <sstream>
+#include <stdexcept>
 #include <thread>
 
 #include "tests/bench/usage.h"
 #include "tests/faults/board.h"
 #include "tests/support/paths.h"
-#include "tests/support/sql.h"
 #include "tests/support/wait.h"
 
 namespace waybill::bench {
 namespace {
 
-namespace fs = std::filesystem;
 using test::Arguments;
 
 void expect_success(test::Process& process) {
   const test::Outcome outcome = process.wait();
-  if (outcome.status != 0) throw std::runtime_error("a load failed: " + outcome.err);
+  if (outcome.status != 0) throw std::runtime_error("a load failed: " + outcome.err + outcome.out);
+}
+
+Arguments plain_waybill(const std::string& command, const Arguments& load) {
+  return Arguments{test::shipped_program("waybill"), command, "--table", kTable, "--json"} + load;
 }
 
 }  // namespace
 
-Arena::Arena(bool postgres, Arguments options) : options_(std::move(options)) {
-  using test::PostgresServer;
-  if (postgres) server_ = std::make_unique<PostgresServer>(PostgresServer::Settings::stock);
+Arguments operator+(Arguments left, const Arguments& right) {
+  left.insert(left.end(), right.begin(), right.end());
+  return left;
+}
+
+Arguments shell(const std::string& pipeline, const Arguments& arguments) {
+  return Arguments{"bash", "-o", "pipefail", "-c", pipeline, "bash"} + arguments;
+}
+
+std::string create_table(const std::vector<PlannedColumn>& columns) {
+  std::vector<std::string> parts;
+  parts.reserve(columns.size());
+  for (const auto& [name, type] : columns) parts.push_back(fmt::format("\"{}\" {}", name, type));
+  return fmt::format("CREATE TABLE {} ({})", kTable, fmt::join(parts, ", "));
 }
 
 Arena::~Arena() {
   if (const pid_t left = daemon(); left != 0) kill(left, SIGKILL);
-}
-
-std::string Arena::url() const {
-  return server_ ? server_->url("postgres") : (folder_ / "target/bench.db").native();
 }
 
 test::ProcessOptions Arena::environment() const {
@@ -45,21 +56,18 @@ test::ProcessOptions Arena::environment() const {
           .folder = folder_.path()};
 }
 
-Arguments Arena::waybill(const std::string& command, const std::string& file) const {
-  Arguments arguments{
-      test::shipped_program("waybill"), command, file, url(), "--table", "bench", "--json"};
-  arguments.insert(arguments.end(), options_.begin(), options_.end());
-  return arguments;
+Arguments Arena::waybill(const std::string& command, const Arguments& load) const {
+  return plain_waybill(command, load) + options_;
 }
 
-std::string Arena::create_table(const std::string& file) const {
-  const auto plan = nlohmann::json::parse(test::output_of(waybill("plan", file), environment()));
+std::vector<PlannedColumn> Arena::plan(const Arguments& load) const {
+  const auto plan = nlohmann::json::parse(test::output_of(waybill("plan", load), environment()));
   stop_daemon();
-  std::vector<std::string> columns;
+  std::vector<PlannedColumn> columns;
   for (const nlohmann::json& column : plan.at("columns")) {
-    columns.push_back(fmt::format("c{} {}", columns.size(), column.at("type").get<std::string>()));
+    columns.push_back({column.at("name"), column.at("type")});
   }
-  return fmt::format("CREATE TABLE bench ({})", fmt::join(columns, ", "));
+  return columns;
 }
 
 pid_t Arena::daemon() const {
@@ -72,22 +80,11 @@ void Arena::stop_daemon() const {
   const pid_t pid = daemon();
   test::output_of({test::shipped_program("waybill"), "shutdown"}, environment());
   test::wait_until([&] { return !fault::alive(pid); }, "the daemon to stop");
-  fs::remove_all(folder_ / "state");
+  std::filesystem::remove_all(folder_ / "state");
 }
 
-void Arena::clear() const {
-  fs::remove_all(folder_ / "target");
-  fs::create_directory(folder_ / "target");
-  if (server_) {
-    const std::unique_ptr<test::Sql> sql = test::connect_postgres(url());
-    sql->query("DROP TABLE IF EXISTS bench");
-    sql->query("CHECKPOINT");
-  }
-  sync();
-}
-
-Run Arena::time(const Arguments& command) const {
-  const auto server_cpu = [&] { return server_ ? family_cpu_seconds(server_->pid()) : 0; };
+Run Arena::run(const Arguments& command) const {
+  const auto server_cpu = [&] { return server_ != 0 ? family_cpu_seconds(server_) : 0; };
   const double server_before = server_cpu();
   const double commands_before = reaped_cpu_seconds();
   const auto start = std::chrono::steady_clock::now();
@@ -98,44 +95,26 @@ Run Arena::time(const Arguments& command) const {
   expect_success(process);
   run.command_cpu = reaped_cpu_seconds() - commands_before;
   run.server_cpu = server_cpu() - server_before;
-  const auto sql = server_ ? test::connect_postgres(url()) : test::connect_sqlite(url());
-  run.rows = std::stoll(sql->value("SELECT count(*) FROM bench"));
   return run;
 }
 
-Run Arena::run_peer(const std::string& file) {
-  // A link spares the file's name two dialects of quoting.
-  fs::remove(folder_ / "input.csv");
-  fs::create_symlink(file, folder_ / "input.csv");
-  clear();
-  const std::string create = create_table(file);
-  if (!server_)
-    return time({"sqlite3", "-bail", url(), create, ".import --csv --skip 1 input.csv bench"});
-  return time({test::postgres_program("psql"), "-X", "-v", "ON_ERROR_STOP=1", "-c", create, "-c",
-               "\\copy bench FROM 'input.csv' (FORMAT csv, HEADER)", url()});
-}
-
-Run Arena::run_waybill(const std::string& file, const std::string& verify) {
-  Arguments command = waybill("load", file);
-  command.insert(command.end(), {"--verify", verify});
-  clear();
-  Run run = time(command);
+Run Arena::run_waybill(const Arguments& load) const {
+  Run timed = run(waybill("load", load));
   // Encoders outlive a job and importers do not, so the rest of the family's time is theirs.
   const pid_t pid = daemon();
   for (const pid_t worker : children(pid)) {
     if (command_line(worker).find(" encoder ") != std::string::npos) {
-      run.encoder_cpu += cpu_time(worker).own;
+      timed.encoder_cpu += cpu_time(worker).own;
     }
   }
-  run.daemon_cpu = cpu_time(pid).own;
-  run.importer_cpu = family_cpu_seconds(pid) - run.daemon_cpu - run.encoder_cpu;
+  timed.daemon_cpu = cpu_time(pid).own;
+  timed.importer_cpu = family_cpu_seconds(pid) - timed.daemon_cpu - timed.encoder_cpu;
   stop_daemon();
-  return run;
+  return timed;
 }
 
-double Arena::peak_pss_mib(const std::string& file) {
-  clear();
-  test::Process command(waybill("load", file), environment());
+double Arena::peak_pss_mib(const Arguments& load) const {
+  test::Process command(waybill("load", load), environment());
   double peak = 0;
   while (command.running()) {
     double sum = pss_mib(command.pid());
@@ -149,6 +128,11 @@ double Arena::peak_pss_mib(const std::string& file) {
   expect_success(command);
   stop_daemon();
   return peak;
+}
+
+void Arena::load_plainly(const Arguments& load) const {
+  run(plain_waybill("load", load));
+  stop_daemon();
 }
 
 }  // namespace waybill::bench

@@ -1,18 +1,21 @@
 #pragma once
 
-#include <cstdint>
-#include <memory>
-#include <string>
+#include <sys/types.h>
 
-#include "tests/support/postgres_server.h"
+#include <filesystem>
+#include <string>
+#include <vector>
+
 #include "tests/support/process.h"
 #include "tests/support/scratch.h"
 
 namespace waybill::bench {
 
+// The table that every case loads.
+inline constexpr const char* kTable = "waybill_bench";
+
 // One load. All times are in seconds.
 struct Run {
-  int64_t rows = 0;  // Counted in the table afterwards.
   double wall = 0;
   double command_cpu = 0;
   double daemon_cpu = 0;
@@ -21,37 +24,54 @@ struct Run {
   double server_cpu = 0;
 };
 
-// A target in which Waybill and the engine's own loader take turns. Each load makes a new table and
-// starts with nothing left to write back. Waybill starts with no daemon and no journal, so that its
-// time is the whole command's at its worst.
+struct PlannedColumn {
+  std::string name;
+  std::string type;
+};
+
+// A folder in which Waybill and its peers take turns. Commands start there, so a case calls its
+// files by bare names, which need no quoting. Waybill starts with no daemon and no journal, so that
+// its time is the whole command's at its worst.
 class Arena {
  public:
-  // `options` go to each `waybill load` and `waybill plan`.
-  Arena(bool postgres, test::Arguments options);
+  // `options` go to each timed `waybill load`, and to `waybill plan`.
+  explicit Arena(test::Arguments options) : options_(std::move(options)) {}
   Arena(Arena&&) = delete;
   ~Arena();
 
-  std::string peer_name() const { return server_ ? "psql \\copy" : "sqlite3 .import"; }
+  std::filesystem::path path(const std::string& name) const { return folder_ / name; }
+  // Counts that process and its children as the server.
+  void watch_server(pid_t server) { server_ = server; }
 
-  // Into a table with the types that Waybill would choose.
-  Run run_peer(const std::string& file);
-  Run run_waybill(const std::string& file, const std::string& verify);
+  // Throws unless the command succeeds.
+  Run run(const test::Arguments& command) const;
+
+  // For these, `load` is the operands and flags of `waybill load`, but for --table.
+
+  std::vector<PlannedColumn> plan(const test::Arguments& load) const;
+  Run run_waybill(const test::Arguments& load) const;
   // Of all of Waybill's processes together. Sampling costs time, so this load is not timed.
-  double peak_pss_mib(const std::string& file);
+  double peak_pss_mib(const test::Arguments& load) const;
+  // Without the options, for a load that only checks another.
+  void load_plainly(const test::Arguments& load) const;
 
  private:
-  std::string url() const;
   test::ProcessOptions environment() const;
-  test::Arguments waybill(const std::string& command, const std::string& file) const;
-  std::string create_table(const std::string& file) const;
+  test::Arguments waybill(const std::string& command, const test::Arguments& load) const;
   pid_t daemon() const;
   void stop_daemon() const;
-  void clear() const;
-  Run time(const test::Arguments& command) const;
 
   test::Scratch folder_;
-  std::unique_ptr<test::PostgresServer> server_;
   test::Arguments options_;
+  pid_t server_ = 0;
 };
+
+test::Arguments operator+(test::Arguments left, const test::Arguments& right);
+
+// A pipeline that fails if any part does. The arguments are $1, $2 and so on.
+test::Arguments shell(const std::string& pipeline, const test::Arguments& arguments = {});
+
+// Its columns have those types.
+std::string create_table(const std::vector<PlannedColumn>& columns);
 
 }  // namespace waybill::bench

@@ -1,107 +1,68 @@
-// Times Waybill against each engine's own loader. tests/bench/run builds and runs it.
+// Times Waybill against what people would use in its place. tests/bench/run builds and runs it.
 
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <array>
 #include <cstdio>
+#include <filesystem>
 #include <thread>
 
-#include "tests/bench/arena.h"
-#include "tests/bench/orders.h"
+#include "tests/bench/cases.h"
 
 namespace waybill::bench {
 namespace {
 
-constexpr uint64_t kSmallRows = 100;
+struct Case {
+  const char* name;
+  void (*run)(const Setup&);
+  uint64_t rows;
+  bool each_engine;
+};
+
+constexpr std::array kCases{
+    Case{"create", bench_create, 3'000'000, true},
+    Case{"small", bench_create, 100, true},
+    Case{"append", bench_mode, 1'000'000, true},
+    Case{"replace", bench_mode, 1'000'000, true},
+    Case{"merge", bench_mode, 1'000'000, true},
+    Case{"long-rows", bench_long_rows, 2'000, true},
+    Case{"jsonl", bench_json_lines, 1'000'000, false},
+    Case{"gzip", bench_gzip, 3'000'000, false},
+    Case{"postgres-source", bench_postgres_source, 1'000'000, false},
+    Case{"bcp", bench_bcp, 3'000'000, false},
+    Case{"mssql", bench_mssql, 1'000'000, false},
+};
 
 struct Options {
-  std::string file;
-  uint64_t rows = 3'000'000;
-  int runs = 5;
-  std::vector<std::string> targets{"sqlite", "postgres"};
-  std::vector<std::string> for_waybill;
+  std::vector<std::string> cases{"create", "small"};
+  std::vector<std::string> engines{"sqlite", "postgres"};
+  Setup setup{.runs = 5};
 };
 
-struct Contender {
-  std::string name;
-  std::function<Run()> load;
-  std::vector<Run> runs;
-
-  std::vector<double> sorted(double Run::* figure) const {
-    std::vector<double> values;
-    for (const Run& run : runs) values.push_back(run.*figure);
-    std::sort(values.begin(), values.end());
-    return values;
-  }
-
-  double median(double Run::* figure) const {
-    const std::vector<double> values = sorted(figure);
-    return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
-  }
-};
-
-// Each round starts with another contender, so that none always follows the same one.
-void take_turns(std::vector<Contender>& contenders, int rounds) {
-  for (int round = 0; round < rounds; ++round) {
-    for (size_t turn = 0; turn < contenders.size(); ++turn) {
-      Contender& contender = contenders[(round + turn) % contenders.size()];
-      const Run& run = contender.runs.emplace_back(contender.load());
-      const int64_t expected = contenders.front().runs.front().rows;
-      if (run.rows != expected) {
-        throw std::runtime_error(fmt::format("{} stored {} rows, but {} stored {}", contender.name,
-                                             run.rows, contenders.front().name, expected));
-      }
-    }
-  }
-}
-
-// The first contender is the peer.
-void print(const std::vector<Contender>& contenders) {
-  fmt::print("{:<24}{:>9}{:>16}{:>7} |{:>8}{:>8}{:>9}{:>10}{:>8}  (CPU s)\n", "", "median s",
-             "range", "ratio", "command", "daemon", "encoders", "importers", "server");
-  for (const Contender& one : contenders) {
-    const std::vector<double> walls = one.sorted(&Run::wall);
-    fmt::print(
-        "{:<24}{:>9.3f}{:>16}{:>7.2f} |{:>8.2f}{:>8.2f}{:>9.2f}{:>10.2f}{:>8.2f}\n", one.name,
-        one.median(&Run::wall), fmt::format("{:.3f}-{:.3f}", walls.front(), walls.back()),
-        contenders.front().median(&Run::wall) / one.median(&Run::wall),
-        one.median(&Run::command_cpu), one.median(&Run::daemon_cpu), one.median(&Run::encoder_cpu),
-        one.median(&Run::importer_cpu), one.median(&Run::server_cpu));
-  }
-}
-
-void compare(const std::string& target, const std::string& file, const std::string& small,
-             const Options& options) {
-  Arena arena(target == "postgres", options.for_waybill);
-  std::vector<Contender> contenders{
-      {arena.peer_name(), [&] { return arena.run_peer(file); }},
-      {"waybill", [&] { return arena.run_waybill(file, "digest"); }},
-      {"waybill --verify count", [&] { return arena.run_waybill(file, "count"); }}};
-  const double peak = arena.peak_pss_mib(file);  // First, since it also warms the page cache.
-  take_turns(contenders, options.runs);
-  fmt::print("\n{}: {} rows\n", target, contenders.front().runs.front().rows);
-  print(contenders);
-  fmt::print("peak summed PSS of Waybill's processes: {:.0f} MiB\n", peak);
-
-  std::vector<Contender> brief{{"waybill", [&] { return arena.run_waybill(small, "digest"); }}};
-  take_turns(brief, options.runs);
-  fmt::print("{} rows, with no daemon running: {:.0f} ms\n", kSmallRows,
-             brief.front().median(&Run::wall) * 1000);
-  std::fflush(stdout);
+std::vector<std::string> case_names() {
+  std::vector<std::string> names{"all"};
+  for (const Case& one : kCases) names.emplace_back(one.name);
+  return names;
 }
 
 void benchmark(const Options& options) {
-  const test::Scratch inputs;
-  const std::filesystem::path file =
-      options.file.empty() ? inputs / "orders.csv" : std::filesystem::absolute(options.file);
-  if (options.file.empty()) write_orders(file, options.rows);
-  write_orders(inputs / "small.csv", kSmallRows);
-  fmt::print("{}, {:.1f} MB; {} runs each, turn about, on {} cores; scratch space in {}\n",
-             file.filename().native(), static_cast<double>(file_size(file)) / 1e6, options.runs,
-             std::thread::hardware_concurrency(), inputs.path().parent_path().native());
-  for (const std::string& target : options.targets) {
-    compare(target, file, inputs / "small.csv", options);
+  fmt::print("{} runs each, turn about, on {} cores; scratch space in {}\n", options.setup.runs,
+             std::thread::hardware_concurrency(), std::filesystem::temp_directory_path().native());
+  const auto chosen = [&](const char* name) { return std::ranges::count(options.cases, name) > 0; };
+  for (const Case& one : kCases) {
+    if (!chosen(one.name) && !chosen("all")) continue;
+    Setup setup = options.setup;
+    setup.name = one.name;
+    if (setup.rows == 0 || setup.name == "small") setup.rows = one.rows;
+    if (setup.name != "create") setup.file.clear();
+    if (!setup.file.empty()) setup.file = std::filesystem::absolute(setup.file);
+    for (const std::string& engine :
+         one.each_engine ? options.engines : std::vector<std::string>{"postgres"}) {
+      setup.engine = engine;
+      one.run(setup);
+    }
   }
 }
 
@@ -110,19 +71,25 @@ void benchmark(const Options& options) {
 
 int main(int count, char** arguments) try {
   waybill::bench::Options options;
-  CLI::App app("Times Waybill against sqlite3 .import and psql \\copy. TMPDIR chooses the disk.");
-  auto* file = app.add_option("FILE", options.file, "A CSV file with commas and a header")
+  waybill::bench::Setup& setup = options.setup;
+  CLI::App app(
+      "Times Waybill against other loaders; see docs/benchmarks.md. TMPDIR chooses the disk.");
+  auto* file = app.add_option("FILE", setup.file, "For create: a CSV file with commas and a header")
                    ->check(CLI::ExistingFile);
-  app.add_option("--rows", options.rows, "Without a file, how many rows to make")
-      ->capture_default_str()
+  app.add_option("--case", options.cases, "Repeatable; create and small, unless one is named")
+      ->check(CLI::IsMember(waybill::bench::case_names()))
+      ->allow_extra_args(false);
+  app.add_option("--rows", setup.rows, "How many rows to make, in place of each case's own number")
+      ->check(CLI::PositiveNumber)
       ->excludes(file);
-  app.add_option("--runs", options.runs, "Timed loads for each contender")
+  app.add_option("--runs", setup.runs, "Timed loads for each contender")
       ->capture_default_str()
       ->check(CLI::PositiveNumber);
-  app.add_option("--target", options.targets, "Both, unless one is named")
+  app.add_option("--target", options.engines, "For a case that has both, unless one is named")
       ->check(CLI::IsMember({"sqlite", "postgres"}))
       ->allow_extra_args(false);
-  app.add_option("--with", options.for_waybill, "An option for Waybill, as in --with=--encoders=1")
+  app.add_flag("--wal", setup.wal, "For append, replace and merge: put SQLite in WAL mode");
+  app.add_option("--with", setup.for_waybill, "An option for Waybill, as in --with=--encoders=1")
       ->allow_extra_args(false);
   CLI11_PARSE(app, count, arguments);
   waybill::bench::benchmark(options);

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace waybill::bench {
+
+// What one case is run with.
+struct Setup {
+  std::string name;
+  std::string engine;  // sqlite or postgres, for a case that has the choice.
+  std::string file;    // Absolute, or empty for an input of the case's own making.
+  uint64_t rows = 0;
+  int runs = 0;
+  bool wal = false;
+  std::vector<std::string> for_waybill;
+};
+
+// Each is described in docs/benchmarks.md.
+void bench_create(const Setup& setup);
+void bench_mode(const Setup& setup);  // The case's name is the mode.
+void bench_json_lines(const Setup& setup);
+void bench_gzip(const Setup& setup);
+void bench_long_rows(const Setup& setup);
+void bench_postgres_source(const Setup& setup);
+void bench_bcp(const Setup& setup);
+void bench_mssql(const Setup& setup);
+
+}  // namespace waybill::bench

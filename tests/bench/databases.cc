@@ -1,0 +1,120 @@
+#include "tests/bench/databases.h"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "tests/support/paths.h"
+
+namespace waybill::bench {
+namespace {
+
+namespace fs = std::filesystem;
+using test::Arguments;
+
+class Sqlite : public Database {
+ public:
+  explicit Sqlite(const Arena& arena) : arena_(arena) {
+    fs::create_directory(arena.path("target"));
+  }
+
+  std::string url() const override { return arena_.path("target/bench.db"); }
+  std::unique_ptr<test::Sql> connect() const override { return test::connect_sqlite(url()); }
+  std::string loader_name() const override { return "sqlite3 .import"; }
+
+  Arguments script(const std::vector<std::string>& steps) const override {
+    return Arguments{"sqlite3", "-bail", url(), ".timeout 600000"} + steps;
+  }
+
+  std::string import(const std::string& file, const std::string& table,
+                     bool temporary) const override {
+    return fmt::format(".import --csv --skip 1 --schema {} {} {}", temporary ? "temp" : "main",
+                       file, table);
+  }
+
+  void clear() const override {
+    fs::remove_all(arena_.path("target"));
+    fs::create_directory(arena_.path("target"));
+  }
+
+  void save() const override { fs::copy_file(url(), arena_.path("saved.db")); }
+
+  void restore() const override {
+    clear();
+    fs::copy_file(arena_.path("saved.db"), url());
+  }
+
+  // As text, which has 15 digits: SQLite's own reading of a number can be off in the last bit.
+  Stored stored() const override {
+    const std::unique_ptr<test::Sql> sql = connect();
+    const std::string values = sql->value(fmt::format(
+        R"(SELECT group_concat('CAST("' || name || '" AS TEXT)') FROM pragma_table_info('{}'))",
+        kTable));
+    const std::string hash =
+        fmt::format("SELECT hex(sha3_query('SELECT {} FROM {} ORDER BY 1'))", values, kTable);
+    arena_.run(script({".once hash", hash}));
+    return {std::stoll(sql->value(fmt::format("SELECT count(*) FROM {}", kTable))),
+            test::read_file(arena_.path("hash")).substr(0, 32)};
+  }
+
+ private:
+  const Arena& arena_;
+};
+
+}  // namespace
+
+Arguments psql(const std::string& url, const std::vector<std::string>& steps) {
+  Arguments command{test::postgres_program("psql"), "-X", "-q", "-v", "ON_ERROR_STOP=1", "-d", url};
+  for (const std::string& step : steps) command.insert(command.end(), {"-c", step});
+  return command;
+}
+
+Postgres::Postgres(Arena& arena) { arena.watch_server(server_.pid()); }
+
+Arguments Postgres::script(const std::vector<std::string>& steps) const {
+  return psql(url(), steps);
+}
+
+std::string Postgres::import(const std::string& file, const std::string& table,
+                             bool /*temporary*/) const {
+  return fmt::format("\\copy {} FROM '{}' (FORMAT csv, HEADER)", table, file);
+}
+
+void Postgres::clear() const {
+  const std::unique_ptr<test::Sql> sql = connect();
+  sql->query(fmt::format("SET client_min_messages = error; DROP TABLE IF EXISTS {}", kTable));
+  sql->query("CHECKPOINT");
+}
+
+void Postgres::save() const {
+  connect()->query(fmt::format("CREATE TABLE saved AS TABLE {}", kTable));
+}
+
+void Postgres::restore() const {
+  const std::unique_ptr<test::Sql> sql = connect();
+  sql->query(fmt::format(
+      "DROP TABLE {0}; CREATE TABLE {0} AS TABLE saved; ALTER TABLE {0} ADD PRIMARY KEY (id)",
+      kTable));
+  sql->query("VACUUM ANALYZE");
+  sql->query("CHECKPOINT");
+}
+
+// jq prints 12.30 as 12.3, which is the same number.
+Stored Postgres::stored() const {
+  const std::unique_ptr<test::Sql> sql = connect();
+  const std::string values = sql->value(fmt::format(
+      "SELECT string_agg(format(CASE atttypid WHEN 'numeric'::regtype THEN 'trim_scale(%I)' "
+      "ELSE '%I' END, attname), ', ' ORDER BY attnum) FROM pg_attribute "
+      "WHERE attrelid = '{}'::regclass AND attnum > 0 AND NOT attisdropped",
+      kTable));
+  const test::Rows sums = sql->query(fmt::format(
+      "SELECT count(*), sum(hashtextextended(ROW({})::text, 0)) FROM {}", values, kTable));
+  return {std::stoll(sums.at(0).at(0)), sums.at(0).at(1)};
+}
+
+std::unique_ptr<Database> make_database(const std::string& engine, Arena& arena) {
+  if (engine == "postgres") return std::make_unique<Postgres>(arena);
+  return std::make_unique<Sqlite>(arena);
+}
+
+}  // namespace waybill::bench

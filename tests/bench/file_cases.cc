@@ -1,0 +1,84 @@
+// Files into a new table.
+
+#include <fmt/format.h>
+
+#include <filesystem>
+
+#include "tests/bench/cases.h"
+#include "tests/bench/databases.h"
+#include "tests/bench/orders.h"
+
+namespace waybill::bench {
+namespace {
+
+Contest new_table(const Setup& setup, const Arena& arena, const Database& database,
+                  const std::string& file) {
+  const auto megabytes = static_cast<double>(file_size(arena.path(file))) / 1e6;
+  return {.title = fmt::format("{}, {}, {:.1f} MB", setup.name, setup.engine, megabytes),
+          .load = {file, database.url()},
+          .reset = [&] { database.clear(); },
+          .stored = [&] { return database.stored(); }};
+}
+
+void hold_csv(const Setup& setup, Arena& arena) {
+  const std::unique_ptr<Database> database = make_database(setup.engine, arena);
+  Contest contest = new_table(setup, arena, *database, "input.csv");
+  contest.peers = {
+      {database->loader_name(), database->script({create_table(arena.plan(contest.load)),
+                                                  database->import("input.csv", kTable, false)})}};
+  // The engine's own loader leaves dates as they are spelled, and knows no NULL in SQLite.
+  if (!setup.file.empty()) contest.stored = [&] { return Stored{database->stored().rows}; };
+  hold(arena, contest, setup.runs);
+}
+
+// `producer` writes CSV, and may use the columns that Waybill found.
+void hold_piped(const Setup& setup, Arena& arena, const std::string& file, const std::string& peer,
+                const std::function<std::string(const std::vector<PlannedColumn>&)>& producer) {
+  const Postgres database(arena);
+  Contest contest = new_table(setup, arena, database, file);
+  const std::vector<PlannedColumn> columns = arena.plan(contest.load);
+  const std::string copy = fmt::format("\\copy {} FROM pstdin (FORMAT csv, HEADER {})", kTable,
+                                       file.ends_with(".csv.gz"));
+  contest.peers = {{peer, shell(producer(columns) + R"( | "$@")",
+                                database.script({create_table(columns), copy}))}};
+  hold(arena, contest, setup.runs);
+}
+
+}  // namespace
+
+void bench_create(const Setup& setup) {
+  Arena arena(setup.for_waybill);
+  if (setup.file.empty()) {
+    write_orders(arena.path("input.csv"), {setup.rows});
+  } else {
+    std::filesystem::create_symlink(setup.file, arena.path("input.csv"));
+  }
+  hold_csv(setup, arena);
+}
+
+void bench_long_rows(const Setup& setup) {
+  Arena arena(setup.for_waybill);
+  write_long_rows(arena.path("input.csv"), setup.rows);
+  hold_csv(setup, arena);
+}
+
+void bench_json_lines(const Setup& setup) {
+  Arena arena(setup.for_waybill);
+  write_orders(arena.path("input.jsonl"), {setup.rows}, Spelled::json_lines);
+  hold_piped(setup, arena, "input.jsonl", "jq | psql \\copy", [](const auto& columns) {
+    std::vector<std::string> keys;
+    keys.reserve(columns.size());
+    for (const PlannedColumn& column : columns) keys.push_back('.' + column.name);
+    return fmt::format("jq -r '[{}] | @csv' input.jsonl", fmt::join(keys, ", "));
+  });
+}
+
+void bench_gzip(const Setup& setup) {
+  Arena arena(setup.for_waybill);
+  write_orders(arena.path("input.csv"), {setup.rows});
+  arena.run({"gzip", "input.csv"});
+  hold_piped(setup, arena, "input.csv.gz", "zcat | psql \\copy",
+             [](const auto&) { return "zcat input.csv.gz"; });
+}
+
+}  // namespace waybill::bench
