@@ -49,7 +49,8 @@ std::filesystem::path clear_spool(const std::filesystem::path& directory) {
   std::filesystem::path spool = directory / "spool";
   std::filesystem::create_directory(spool);
   for (const auto& entry : std::filesystem::directory_iterator(spool)) {
-    if (entry.path().extension() == ".chunk") std::filesystem::remove(entry);
+    const std::filesystem::path kind = entry.path().extension();
+    if (kind == ".chunk" || kind == ".rejects") std::filesystem::remove(entry);
   }
   return spool;
 }

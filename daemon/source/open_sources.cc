@@ -1,5 +1,6 @@
 #include "daemon/source/open_sources.h"
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,7 @@
 #include "daemon/database/database_source.h"
 #include "daemon/json/json_source.h"
 #include "daemon/parquet/parquet_source.h"
+#include "daemon/rejects/rejects_source.h"
 #include "daemon/source/compression.h"
 #include "daemon/source/file_set.h"
 #include "daemon/source/read_ahead.h"
@@ -34,16 +36,26 @@ std::unique_ptr<ByteStream> open_bytes(const SourceSpec& spec, SourceFormat form
   return ahead ? read_ahead(std::move(unpacked.bytes)) : std::move(unpacked.bytes);
 }
 
-// Some JSON would pass for CSV.
-std::unique_ptr<ByteStream> unless_json(std::unique_ptr<ByteStream> bytes, const SourceSpec& spec,
-                                        const InputOptions& options) {
-  if (format_is_named(spec.name, options)) return bytes;
-  auto head = std::make_unique<PeekStream>(std::move(bytes));
-  if (!starts_as_json(*head)) return head;
-  throw Error(codes::ambiguous_input,
-              printable(spec.name) +
-                  " starts as JSON does, and has no extension to say what it is. Pass --format "
-                  "jsonl, or --format csv.");
+// A file of rejected rows says for itself what it holds, whatever its name.
+std::unique_ptr<RowSource> open_text(const std::function<std::unique_ptr<ByteStream>()>& bytes,
+                                     const SourceAccess& access, const SourceSpec& spec) {
+  const InputOptions& options = access.request.input;
+  const uint64_t max_row_bytes = access.limits.max_row_bytes;
+  const std::string name = printable(spec.name);
+  auto head = std::make_unique<PeekStream>(bytes());
+  if (starts_as_rejects(*head))
+    return open_rejects(std::move(head), bytes, spec, options, max_row_bytes);
+  if (format_of(spec.name, options) == SourceFormat::json) {
+    return open_json(std::move(head), name, options, max_row_bytes);
+  }
+  // Some JSON would pass for CSV.
+  if (!format_is_named(spec.name, options) && starts_as_json(*head)) {
+    throw Error(codes::ambiguous_input,
+                name +
+                    " starts as JSON does, and has no extension to say what it is. Pass --format "
+                    "jsonl, or --format csv.");
+  }
+  return open_csv(std::move(head), name, options, max_row_bytes);
 }
 
 // One file or stream. `descriptor` is as for FileStream.
@@ -52,12 +64,13 @@ std::unique_ptr<RowSource> open_file_source(const SourceAccess& access, const So
   const InputOptions& options = access.request.input;
   const std::string name = printable(spec.name);
   const SourceFormat format = format_of(spec.name, options);
-  const auto bytes = [&] { return open_bytes(spec, format, descriptor, control); };
+  const auto bytes = [&spec, format, descriptor, &control, before = control.bytes_read.load()] {
+    control.bytes_read = before;  // It may be read more than once.
+    return open_bytes(spec, format, descriptor, control);
+  };
   switch (format) {
     case SourceFormat::csv:
-      return open_csv(unless_json(bytes(), spec, options), name, options,
-                      access.limits.max_row_bytes);
-    case SourceFormat::json: return open_json(bytes(), name, options, access.limits.max_row_bytes);
+    case SourceFormat::json: return open_text(bytes, access, spec);
     case SourceFormat::parquet:
       return open_parquet(spec, descriptor, control, access.limits.max_row_bytes);
     case SourceFormat::bcp:

@@ -134,6 +134,24 @@ TEST_F(OtherUsers, AFileThatOnlyTheDaemonCanReadIsNotLoaded) {
   EXPECT_THAT(target->tables(), IsEmpty());
 }
 
+TEST_F(OtherUsers, TheirRejectsGoToTheFileThatTheyOpenedAndNeverToItsPath) {
+  const auto load = [&](const char* rejects) {
+    return Arguments{"load",          "t.csv", "@open",     "--type", "name=bigint",
+                     "--max-rejects", "100",   "--rejects", rejects};
+  };
+  fs::permissions(sandbox.write("daemons.csv", ""), fs::perms::owner_all);
+  EXPECT_EQ(as(user("nobody"), load("daemons.csv")).status, 2);
+
+  sandbox.set_faults("daemon.before_rejects=hold");
+  Process held = sandbox.start(load("bad.csv"), {.identity = user("nobody")});
+  sandbox.wait_for_hold("daemon.before_rejects");
+  fs::rename(sandbox.path("bad.csv"), sandbox.path("moved.csv"));
+  sandbox.release("daemon.before_rejects");
+  EXPECT_EQ(held.wait().status, 0);
+  EXPECT_THAT(read_file(sandbox.path("moved.csv")), HasSubstr("\n100,name 100,"));
+  EXPECT_FALSE(exists(sandbox.path("bad.csv")));
+}
+
 TEST_F(OtherUsers, TheySeeAndSteerOnlyTheirOwnJobs) {
   sandbox.set_faults("importer.before_publish=hold");
   const std::string job =
