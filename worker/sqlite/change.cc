@@ -20,6 +20,10 @@ namespace {
 // How many rows of each index ANALYZE looks at.
 constexpr int64_t kSampledRows = 100'000;
 
+void limit_analysis(Database& database) {
+  database.execute(fmt::format("PRAGMA analysis_limit = {}", kSampledRows));
+}
+
 class Change {
  public:
   Change(TargetDatabase& target, const Assignment& assignment,
@@ -31,6 +35,7 @@ class Change {
         table_(table),
         staged_(totals.digest.rows),
         publication_{.totals = totals, .created = !table} {
+    limit_analysis(target);
     if (plan_.encoding.window) window_.emplace(target, plan_);
     if (define_tally(tally) != SQLITE_OK) target.fail();
   }
@@ -228,8 +233,8 @@ void finish_table(Database& database, const Plan& plan, const Publication& publi
     for (const std::string& sql : index_statements(plan, &database)) database.execute(sql);
   }
   if (adjust_count(database, plan, publication)) return;
-  database.execute(fmt::format("PRAGMA analysis_limit = {}; ANALYZE main.{}", kSampledRows,
-                               quote_name(plan.table)));
+  limit_analysis(database);
+  database.execute(analyze(plan));
 }
 
 }  // namespace waybill::sqlite

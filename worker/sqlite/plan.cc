@@ -128,7 +128,7 @@ void list_statements(Plan& plan, const LoadRequest& request, TargetDatabase* tar
     }
   }
   for (std::string& sql : index_statements(plan, target)) plan.statements.push_back(std::move(sql));
-  plan.statements.push_back("ANALYZE main." + quote_name(plan.table));
+  plan.statements.push_back(analyze(plan));
 }
 
 // Large pages load faster, but would make a small database several times its size.

@@ -61,6 +61,7 @@ bool References::at_risk(const ForeignKey& referrer) const {
   return !referrer.cascades_updates && std::ranges::any_of(referrer.parent_columns, updated);
 }
 
+// IS TRUE keeps indexes out of the comparison, as `key_among` does.
 void References::hold(const ForeignKey& referrer) {
   const bool own_window = referrer.child == table_.name && plan_.encoding.window;
   Names columns;
@@ -69,7 +70,7 @@ void References::hold(const ForeignKey& referrer) {
   }
   database_.execute(
       fmt::format("CREATE TEMP TABLE _waybill_held_{} AS SELECT {} FROM main.{} AS p "
-                  "WHERE ({}) IN (SELECT {} FROM main.{} AS t{})",
+                  "WHERE ({}) IN (SELECT {} FROM main.{} AS t{}) IS TRUE",
                   held_.size(), fmt::join(columns, ", "), quote_name(table_.name),
                   name_list("p.", referrer.parent_columns), name_list("+t.", referrer.columns),
                   quote_name(referrer.child), own_window ? " WHERE NOT " + in_window(plan_) : ""));
@@ -78,11 +79,9 @@ void References::hold(const ForeignKey& referrer) {
 
 void References::check_held(size_t index) {
   const ForeignKey& referrer = *held_[index];
-  // Unlike a subquery for each row, IN is quick on a parent key that has no index too.
-  const RowKey key = table_.key_of(referrer.parent_columns);
-  const std::string from = fmt::format(
-      "temp._waybill_held_{} AS s WHERE ({}) IN (SELECT {} FROM main.{} AS t) IS NOT TRUE", index,
-      staged_key(key), name_list("t.", key.columns), quote_name(table_.name));
+  const std::string from = fmt::format("temp._waybill_held_{} AS s WHERE {} IS NOT TRUE", index,
+                                       key_among(table_.key_of(referrer.parent_columns),
+                                                 "main." + quote_name(table_.name) + " AS t"));
   if (const auto lost = find_key(database_, referrer.parent_columns, "s.", from)) {
     refuse_referenced(assignment_, *lost, referrer.child, referrer.name);
   }
@@ -140,9 +139,9 @@ void References::check_written() {
       written = in_window(plan_);
     } else if (assignment_.request.table.mode != Mode::replace &&
                stages(plan_, reference.columns)) {
-      written =
-          fmt::format("({}) IN (SELECT {} FROM stage.{} AS s)", name_list("t.", reference.columns),
-                      name_list("s.", reference.columns), quote_name(plan_.table));
+      written = fmt::format("({}) IN (SELECT {} FROM stage.{} AS s) IS TRUE",
+                            name_list("t.", reference.columns), name_list("s.", reference.columns),
+                            quote_name(plan_.table));
     }
     check_parents(reference, written);
   }

@@ -21,6 +21,14 @@ std::string collated_list(std::string_view prefix, const RowKey& key) {
   return fmt::format("{}", fmt::join(terms, ", "));
 }
 
+std::string same_key(const RowKey& key) {
+  Names terms;
+  for (size_t i = 0; i < key.columns.size(); ++i) {
+    terms.push_back(fmt::format("t.{} = {}", quote_name(key.columns[i]), collated("s.", key, i)));
+  }
+  return fmt::format("{}", fmt::join(terms, " AND "));
+}
+
 class Script {
  public:
   Script(const LoadRequest& request, const Plan& plan, const std::optional<TableDefinition>& table)
@@ -88,10 +96,10 @@ class Script {
       return;
     }
     // A key's second row is inserted, and meets the constraint as it would in any other table.
-    choose("min", *key,
-           fmt::format(" WHERE ({}) IN (SELECT {} FROM {} AS t{})", staged_key(*key),
-                       name_list("t.", key->columns), target_,
-                       old_rows.empty() ? "" : " WHERE " + old_rows[0]));
+    choose(
+        "min", *key,
+        " WHERE " + key_among(*key, fmt::format("{} AS t{}", target_,
+                                                old_rows.empty() ? "" : " WHERE " + old_rows[0])));
     removal.conditions.push_back(fmt::format("({}) IN (SELECT {} FROM {}) IS NOT TRUE",
                                              collated_list("t.", *key),
                                              name_list("s.", key->columns), stage_));
@@ -143,8 +151,10 @@ class Script {
     }
     if (!values.empty()) update(key, values, wanted);
     // NOT IN would scan the table for each new row, in case a NULL made the answer unknown.
-    wanted.push_back(fmt::format("({}) IN (SELECT {} FROM {} AS t) IS NOT TRUE", staged_key(key),
-                                 name_list("t.", key.columns), target_));
+    wanted.push_back(
+        table_->find_unique(key.columns) != nullptr
+            ? fmt::format("NOT EXISTS (SELECT 1 FROM {} AS t WHERE {})", target_, same_key(key))
+            : key_among(key, target_ + " AS t") + " IS NOT TRUE");
     insert(wanted);
   }
 
@@ -186,10 +196,9 @@ class Script {
   bool may_roll_back() const { return !table_ || !table_->reacts; }
 
   void update(const RowKey& key, const Names& values, Names conditions) {
-    for (size_t i = 0; i < key.columns.size(); ++i) {
-      conditions.push_back(
-          fmt::format("t.{} = {}", quote_name(key.columns[i]), collated("s.", key, i)));
-    }
+    // Statistics from when the table was small would have it scanned for each row of the stage.
+    prepare(analyze(plan_));
+    conditions.push_back(same_key(key));
     steps_.push_back(
         {Effect::updates, "UPDATE",
          fmt::format(" {} AS t SET {} FROM {}", target_, fmt::join(values, ", "), stage_),
@@ -306,5 +315,14 @@ std::string name_list(std::string_view prefix, const Names& columns) {
 }
 
 std::string staged_key(const RowKey& key) { return collated_list("s.", key); }
+
+// LIMIT keeps SQLite from answering out of an index that has the columns in another order, for
+// which 3.40 converts each value by the affinity of the wrong column.
+std::string key_among(const RowKey& key, const std::string& from) {
+  return fmt::format("({}) IN (SELECT {} FROM {}{})", staged_key(key), name_list("t.", key.columns),
+                     from, key.columns.size() > 1 ? " LIMIT -1" : "");
+}
+
+std::string analyze(const Plan& plan) { return "ANALYZE main." + quote_name(plan.table); }
 
 }  // namespace waybill::sqlite

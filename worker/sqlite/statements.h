@@ -59,4 +59,10 @@ std::string name_list(std::string_view prefix, const Names& columns);
 // `s."a" COLLATE "NOCASE", s."b"`: the stage's columns, compared as the table compares them.
 std::string staged_key(const RowKey& key);
 
+// The condition that the key of `s` is among the rows `t` of `from`. It reads those once, whatever
+// indexes they have.
+std::string key_among(const RowKey& key, const std::string& from);
+
+std::string analyze(const Plan& plan);
+
 }  // namespace waybill::sqlite

@@ -101,6 +101,23 @@ TEST_F(SqliteChange, AMergeComparesKeysAsTheTableDoes) {
   }
 }
 
+TEST_F(SqliteChange, AnIndexWithTheKeysColumnsInAnotherOrderChangesNoComparison) {
+  for (const char* key : {"", ", UNIQUE (a, b)"}) {
+    query(
+        fmt::format("DROP TABLE IF EXISTS t; CREATE TABLE t (a TEXT, b INT, v, w{});"
+                    "CREATE INDEX i ON t (b, a); INSERT INTO t VALUES ('001', 5, 'old', 0)",
+                    key));
+    merge_on({"a", "b"});
+    EXPECT_EQ(load({"a", "b", "v"}, {{"001", "5", "new"}}), "+0 ~1 -0") << key;
+  }
+  query(
+      "CREATE TABLE child (p, q, FOREIGN KEY (q, p) REFERENCES t (b, a));"
+      "INSERT INTO child VALUES ('001', 5)");
+  options.mode = Mode::replace;
+  EXPECT_EQ(load({"a", "b", "v"}, {{"1", "5", "other"}}), "row_still_referenced");
+  EXPECT_EQ(load({"a", "b", "v"}, {{"001", "5", "newer"}}), "+0 ~1 -0");
+}
+
 TEST_F(SqliteChange, AMergeNeedsARequiredColumnOnlyForNewRows) {
   query("CREATE TABLE t (id INTEGER PRIMARY KEY, v, w NOT NULL); INSERT INTO t VALUES (1, 0, 0)");
   merge_on({"id"});
@@ -236,7 +253,7 @@ TEST_F(SqliteChange, ThePlanListsWhatWillRun) {
                           HasSubstr("ANALYZE")));
   options.add_columns = true;
   EXPECT_THAT(statements({"id", "n"}),
-              ElementsAre(R"(ALTER TABLE main."t" ADD COLUMN "n" TEXT)",
+              ElementsAre(R"(ALTER TABLE main."t" ADD COLUMN "n" TEXT)", HasSubstr("ANALYZE"),
                           AllOf(HasSubstr("UPDATE"), Not(HasSubstr("\"v\""))), HasSubstr("INSERT"),
                           HasSubstr("ANALYZE")));
 }
