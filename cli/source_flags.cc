@@ -39,7 +39,7 @@ Setting parse_rename(const std::string& text) {
 std::vector<Flag> source_flags(SourceOptions& sources, InputOptions& input) {
   using Text = const std::string&;
   return {
-      {"--format", "NAME", "csv, jsonl or parquet (default: by the extension, else csv)",
+      {"--format", "NAME", "csv, jsonl, parquet or bcp (default: by the extension, else csv)",
        [&](Text text) {
          parse_format(text);
          input.format = text;
