@@ -24,6 +24,9 @@ std::string summary(const Report& report) {
   if (report.rejected_rows > 0) {
     text += fmt::format("Rejected {}.\n", spell_count(report.rejected_rows, "row"));
   }
+  if (report.rounded_values > 0) {
+    text += fmt::format("Rounded {}.\n", spell_count(report.rounded_values, "value"));
+  }
   text += fmt::format("Job {}, verified by {}", report.job,
                       report.digest.empty() ? "count" : "digest " + report.digest);
   if (report.chunks_reused > 0) {

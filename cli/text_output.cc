@@ -127,6 +127,7 @@ std::string to_text(const Report& report) {
       {"rows", spell_count(report.rows)},
       {"written", report.state == JobState::succeeded ? spell_writes(report) : ""},
       {"rejected", report.rejected_rows > 0 ? spell_count(report.rejected_rows) : ""},
+      {"rounded", report.rounded_values > 0 ? spell_count(report.rounded_values, "value") : ""},
       {"chunks", spell_count(report.chunks) + (report.chunks_reused > 0 ? reused : "")},
       {"slots", running ? slots_of(report) : ""},
       {"digest", report.digest},

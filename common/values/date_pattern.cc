@@ -218,6 +218,10 @@ Kind pattern_kind(std::string_view pattern) {
   needs("p", "HI", "%p but no hour");
   needs("z", "HI", "a zone but no hour");
   needs("z", "Yy", "a zone but no date");
+  if (has("j") && has("mbB")) refuse_pattern(pattern, "has a month beside the day of the year");
+  if (has("Yy") && has("HI") && !has("dej")) refuse_pattern(pattern, "has an hour but no day");
+  if (has("s") && letters != "s" && letters != "sf")
+    refuse_pattern(pattern, "has other parts beside %s");
   if (has("Yys") && has("HIs")) return has("zs") ? Kind::timestamp_tz : Kind::timestamp;
   if (!has("Yy") && !has("HI")) refuse_pattern(pattern, "has neither a year nor an hour");
   return has("Yy") ? Kind::date : Kind::time;

@@ -36,7 +36,14 @@ TEST(InputFlags, ATypeMayHoldACommaAndItsColumnAnEqualsSign) {
 }
 
 TEST(InputFlags, AWrongValueIsRefusedByTheNameOfItsFlag) {
-  for (const Setting& use : std::vector<Setting>{{"--delimiter", "\""},
+  for (const Setting& use : std::vector<Setting>{{"--delimiter", "\n"},
+                                                 {"--quote", "<>"},
+                                                 {"--escape", ""},
+                                                 {"--skip-last", "all"},
+                                                 {"--timezone", "Europe/Berlim"},
+                                                 {"--dst", "first"},
+                                                 {"--date-format", "%d/%m/%y"},
+                                                 {"--date-format", "day=DD/MM/YY"},
                                                  {"--skip", "-1"},
                                                  {"--type", "zip"},
                                                  {"--null-in", "NA"},

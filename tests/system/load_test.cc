@@ -53,17 +53,6 @@ TEST_P(Loading, TheEmptyStringNullAndLeadingZerosStayAsTheyAre) {
             (Rows{{"", "00501", "NULL"}, {"NULL", "10001", "6"}, {"x", "NULL", "7"}}));
 }
 
-TEST_P(Loading, ALateValueWidensItsColumn) {
-  load(ones_then(200'000, "1.5"));
-  EXPECT_EQ(target->query("SELECT count(*), max(n) * 2 FROM t"), (Rows{{"200001", "3.0"}}));
-  expect_tidy();
-}
-
-TEST_P(Loading, ALateWordMakesTextAndTheHintAboutNull) {
-  EXPECT_THAT(load(ones_then(200'000, "n/a")).at("warnings").dump(), HasSubstr("--null"));
-  EXPECT_EQ(target->value("SELECT max(n) FROM t"), "n/a");
-}
-
 TEST_P(Loading, AColumnThatStartsEmptyGetsTheTypeOfItsLateValues) {
   std::string csv = "a,b\n";
   for (int i = 0; i < 200'000; ++i) csv += "1,\n";

@@ -184,5 +184,49 @@ TEST(Numbers, ReadTheSameOnTheFastPathAsOnTheGeneralOne) {
   }
 }
 
+ValueRule rounding_rule(ValueType type) {
+  return {.type = type, .spelling = {.decimal_mark = DecimalMark::point}, .round = true};
+}
+
+TEST(Rounding, GoesHalfAwayFromZero) {
+  const ValueRule cents = rounding_rule({.kind = Kind::decimal, .precision = 5, .scale = 2});
+  EXPECT_EQ(decimal("1.005", cents), "1.01");
+  EXPECT_EQ(decimal("-1.005", cents), "-1.01");
+  EXPECT_EQ(decimal("1.00499999999999999999999", cents), "1.00");
+  EXPECT_EQ(decimal("99.995", cents), "100.00");
+  EXPECT_EQ(decimal("5e-3", cents), "0.01");
+  EXPECT_EQ(decimal("-0.0009", cents), "0.00");
+  EXPECT_EQ(decimal("1.5", cents), "1.5");
+  EXPECT_EQ(decimal("150", rounding_rule({.kind = Kind::decimal, .precision = 3, .scale = -2})),
+            "200");
+  EXPECT_EQ(
+      decimal("99999999999999999999.5", rounding_rule({.kind = Kind::decimal, .precision = 38})),
+      "100000000000000000000");
+  EXPECT_EQ(integer("-2.5", rounding_rule({.kind = Kind::integer})), "-3");
+  EXPECT_EQ(integer("0.4", rounding_rule({.kind = Kind::integer})), "0");
+}
+
+TEST(Rounding, NeverLeavesTheRangeOfItsType) {
+  const ValueRule cents = rounding_rule({.kind = Kind::decimal, .precision = 5, .scale = 2});
+  EXPECT_EQ(decimal("999.995", cents), refused(Misfit::range));
+  EXPECT_EQ(integer("32767.5", rounding_rule({.kind = Kind::integer, .bits = 16})),
+            refused(Misfit::range));
+  EXPECT_EQ(integer("9223372036854775807.5", rounding_rule({.kind = Kind::integer})),
+            refused(Misfit::range));
+}
+
+TEST(Rounding, AgreesWithWholeNumberArithmetic) {
+  std::mt19937_64 random(1);
+  const ValueRule rule = rounding_rule({.kind = Kind::decimal, .precision = 20, .scale = 2});
+  for (int i = 0; i < 5'000; ++i) {
+    const uint64_t millionths = random() >> (4 + (random() % 60));
+    const uint64_t cents = (millionths + 5'000) / 10'000;
+    if (millionths % 10'000 == 0) continue;
+    ASSERT_EQ(
+        decimal(fmt::format("{}.{:06}", millionths / 1'000'000, millionths % 1'000'000), rule),
+        fmt::format("{}.{:02}", cents / 100, cents % 100));
+  }
+}
+
 }  // namespace
 }  // namespace waybill::test

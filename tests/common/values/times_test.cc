@@ -5,7 +5,10 @@
 #include <array>
 #include <random>
 
+#include "common/error/error.h"
 #include "common/values/calendar.h"
+#include "common/values/date_pattern.h"
+#include "common/values/zones.h"
 #include "tests/common/values/rules.h"
 
 namespace waybill::test {
@@ -127,6 +130,92 @@ TEST(Timestamps, ReadTheSameOnTheFastPathAsOnTheGeneralOne) {
     ASSERT_EQ(timestamp(text, rule), timestamp(text + " ", rule)) << text;
     ASSERT_EQ(date(text.substr(0, 10), rule), date(text.substr(0, 10) + " ", rule)) << text;
     ASSERT_EQ(clock(text.substr(11), rule), clock(text.substr(11) + " ", rule)) << text;
+  }
+}
+
+TEST(RoundedTimes, CarryAsFarAsTheyMustButNotOutOfRange) {
+  const ValueRule moment{.type = {.kind = Kind::timestamp, .fraction_digits = 3}, .round = true};
+  EXPECT_EQ(timestamp("2026-12-25 09:30:00.1235", moment), "2026-12-25 09:30:00.124");
+  EXPECT_EQ(timestamp("2026-12-25 09:30:00.12349999999", moment), "2026-12-25 09:30:00.123");
+  EXPECT_EQ(timestamp("2026-12-31 23:59:59.9995", moment), "2027-01-01 00:00:00");
+  EXPECT_EQ(timestamp("9999-12-31 23:59:59.9995", moment), refused(Misfit::range));
+  const ValueRule seconds{.type = {.kind = Kind::time, .fraction_digits = 0}, .round = true};
+  EXPECT_EQ(clock("09:59:59.5", seconds), "10:00:00");
+  EXPECT_EQ(clock("23:59:59.5", seconds), refused(Misfit::range));
+}
+
+std::string in_zone(std::string_view text, const std::string& zone, Dst dst = Dst::refuse) {
+  return timestamp(text, {.type = {.kind = Kind::timestamp_tz},
+                          .spelling = {.timezone = zone, .dst = dst},
+                          .round = true});
+}
+
+TEST(Zones, GiveALocalTimeItsInstant) {
+  EXPECT_EQ(in_zone("2026-01-15 12:00:00", "Europe/Berlin"), "2026-01-15T11:00:00Z");
+  EXPECT_EQ(in_zone("Jul 15, 2126 12:00", "Europe/Berlin"), "2126-07-15T10:00:00Z");
+  EXPECT_EQ(in_zone("2026-07-15", "America/New_York"), "2026-07-15T04:00:00Z");
+  EXPECT_EQ(in_zone("2026-07-15 12:00:00", "+05:30"), "2026-07-15T06:30:00Z");
+  EXPECT_EQ(in_zone("2026-07-15 12:00:00-01", "Europe/Berlin"), "2026-07-15T13:00:00Z");
+  EXPECT_EQ(in_zone("9999-12-31 23:00:00", "America/New_York"), refused(Misfit::range));
+  EXPECT_EQ(timestamp("2026-03-29 02:30:00", {{Kind::timestamp}, {.timezone = "Europe/Berlin"}}),
+            "2026-03-29 02:30:00");
+}
+
+TEST(Zones, LeaveSkippedAndRepeatedTimesToTheUser) {
+  const std::string berlin = "Europe/Berlin";
+  EXPECT_EQ(in_zone("2026-03-29 02:30:00", berlin), refused(Misfit::skipped_time));
+  EXPECT_EQ(in_zone("2026-03-29 02:30:00", berlin, Dst::earlier), "2026-03-29T00:30:00Z");
+  EXPECT_EQ(in_zone("2026-03-29 02:30:00", berlin, Dst::later), "2026-03-29T01:30:00Z");
+  EXPECT_EQ(in_zone("2026-10-25 02:30:00", berlin), refused(Misfit::repeated_time));
+  EXPECT_EQ(in_zone("2026-10-25 02:30:00", berlin, Dst::earlier), "2026-10-25T00:30:00Z");
+  EXPECT_EQ(in_zone("2026-10-25 02:30:00", berlin, Dst::later), "2026-10-25T01:30:00Z");
+  EXPECT_EQ(in_zone("2026-03-29 01:59:59.9999999", berlin), "2026-03-29T01:00:00Z");
+}
+
+TEST(Zones, AreNamesAndNeverPathsOrTheMachinesOwn) {
+  for (const char* name :
+       {"", "Mars/Olympus", "Europe", "localtime", "/etc/localtime", "Europe/../UTC"}) {
+    EXPECT_THROW(check_zone(name), Error) << name;
+  }
+}
+
+std::string by_pattern(const std::string& pattern, std::string_view text) {
+  const ValueRule rule{{pattern_kind(pattern)}, {.date_format = pattern}};
+  if (rule.type.kind == Kind::date) return date(text, rule);
+  return rule.type.kind == Kind::time ? clock(text, rule) : timestamp(text, rule);
+}
+
+TEST(DatePatterns, ReadEachDirective) {
+  EXPECT_EQ(by_pattern("%d/%m/%y", " 1/2/68 "), "2068-02-01");
+  EXPECT_EQ(by_pattern("%D", "01/02/69"), "1969-01-02");
+  EXPECT_EQ(by_pattern("%d%b%Y", "25DEC2026"), "2026-12-25");
+  EXPECT_EQ(by_pattern("%B %Y", "March 2026"), "2026-03-01");
+  EXPECT_EQ(by_pattern("%Y.%j", "2024.366"), "2024-12-31");
+  EXPECT_EQ(by_pattern("%Y年%-m月%-d日", "2026年3月9日"), "2026-03-09");
+  EXPECT_EQ(by_pattern("%I.%M %p", "12.05 am"), "00:05:00");
+  EXPECT_EQ(by_pattern("%Y%m%d%H%M%S", "20261225093000"), "2026-12-25 09:30:00");
+  EXPECT_EQ(by_pattern("%F %T,%f", "2026-12-25 09:30:00,25"), "2026-12-25 09:30:00.250");
+  EXPECT_EQ(by_pattern("%a %b %e %T %z %Y", "Sat Dec  5 09:30:00 +0100 2026"),
+            "2026-12-05T08:30:00Z");
+  EXPECT_EQ(by_pattern("%s", "1798191000"), "2026-12-25T09:30:00Z");
+  EXPECT_EQ(by_pattern("%s.%f", "-0.25"), "1969-12-31T23:59:59.750Z");
+}
+
+TEST(DatePatterns, TakeNoOtherSpellingAndNoImpossibleDay) {
+  EXPECT_EQ(by_pattern("%Y-%d-%m", "2026-01-02"), "2026-02-01");
+  EXPECT_EQ(by_pattern("%d/%m/%y", "2026-01-02"), refused(Misfit::spelling));
+  EXPECT_EQ(by_pattern("%d/%m/%y", "01/02/2026"), refused(Misfit::spelling));
+  EXPECT_EQ(by_pattern("%d/%m/%Y", "01/02/26"), refused(Misfit::spelling));
+  EXPECT_EQ(by_pattern("%Y%m%d", "2026111"), refused(Misfit::spelling));
+  EXPECT_EQ(by_pattern("%d/%m/%y", "31/02/26"), refused(Misfit::range));
+  EXPECT_EQ(by_pattern("%Y.%j", "2026.366"), refused(Misfit::range));
+  EXPECT_EQ(by_pattern("%s", "1798191000000"), refused(Misfit::range));
+}
+
+TEST(DatePatterns, ThatWouldLoseOrInventAPartAreRefused) {
+  for (const char* pattern : {"", "DD/MM/YYYY", "%d/%m", "%d/%M/%Y", "%F %H:%m", "%I:%M", "%Y %Q",
+                              "%Y%", "%s %Y", "%s %H", "%Y %j %m", "%Y %H"}) {
+    EXPECT_THROW(pattern_kind(pattern), Error) << pattern;
   }
 }
 

@@ -1,79 +1,89 @@
 #include <gtest/gtest.h>
 
-#include <array>
 #include <random>
-#include <string_view>
 
+#include "common/rows/frame.h"
 #include "daemon/csv/splitter.h"
-#include "tests/daemon/csv/csv_text.h"
+#include "daemon/framing/framer.h"
+#include "tests/daemon/csv/random_table.h"
 
 namespace waybill::test {
 namespace {
 
-template <size_t kCount>
-std::string pick(std::mt19937& random, const std::array<std::string_view, kCount>& choices) {
-  return std::string(choices[random() % kCount]);
-}
-
-std::string random_text(std::mt19937& random, size_t max_pieces) {
-  constexpr std::array<std::string_view, 12> kPieces{"a",  "12", " ",  ",",    ";", "|",
-                                                     "\"", "\n", "\r", "\r\n", "é", "😀"};
-  std::string text;
-  for (size_t count = random() % max_pieces; count > 0; --count) text += pick(random, kPieces);
-  return text;
-}
-
-std::string write_field(const std::string& value, bool always_quote) {
-  const bool plain =
-      !value.empty() && value[0] != '"' && value.find_first_of(",;|\r\n") == std::string::npos;
-  if (plain && !always_quote) return value;
-  std::string field = "\"";
-  for (const char byte : value) field.append(byte == '"' ? 2 : 1, byte);
-  return field + "\"";
-}
-
-struct RandomTable {
-  CsvText input;
-  CsvRows rows;
-};
-
-RandomTable random_table(std::mt19937& random, size_t rows) {
-  const std::string delimiter = pick<4>(random, {",", ";", "||", "¦"});
-  RandomTable table;
-  table.input = {"a" + delimiter + "b" + delimiter + "c",
-                 {.delimiter = delimiter, .keep_empty_rows = true}};
-  for (size_t i = 0; i < rows; ++i) {
-    table.input.text += pick<3>(random, {"\n", "\r", "\r\n"});
-    CsvRow& row = table.rows.emplace_back(3);
-    for (size_t column = 0; column < row.size(); ++column) {
-      if (column > 0) table.input.text += delimiter;
-      if (random() % 5 == 0) continue;
-      row[column] = random_text(random, 6);
-      table.input.text += write_field(*row[column], random() % 3 == 0);
-    }
+void expect_table(const RandomTable& table) {
+  const CsvResult result = read_csv_text(table.input);
+  ASSERT_EQ(result.error(), "");
+  ASSERT_EQ(result.heading.headers, (std::vector<std::string>{"a", "b", "c"}));
+  ASSERT_EQ(result.rows, table.rows);
+  ASSERT_EQ(result.lines, table.lines);
+  if (!table.input.options.rejects.empty()) {
+    ASSERT_EQ(result.origins, table.written);
   }
-  table.input.text += pick<4>(random, {"", "\n", "\r", "\r\n"});
-  return table;
+}
+
+CsvRows rows_through_frames(const CsvText& input, const Limits& limits) {
+  const auto source = open_csv_text(input);
+  Plan plan;
+  for (const std::string& header : source->heading().headers) {
+    plan.routes.push_back(
+        {.source_index = static_cast<uint32_t>(plan.routes.size()), .header = header});
+    plan.encoding.columns.emplace_back();
+  }
+  Framer framer(*source, plan, limits, 0, [] {});
+  CsvRows rows;
+  for (bool last = false; !last;) {
+    const Frame frame = framer.next();
+    for (FrameReader reader(frame.view(), plan.routes.size()); !reader.done();) {
+      rows.push_back(copy_row(reader.next(), plan.routes.size()));
+    }
+    last = frame.last;
+  }
+  return rows;
 }
 
 TEST(CsvBoundaries, ARandomTableReadsBackWhereverAReadEnds) {
-  for (unsigned seed = 0; seed < 40; ++seed) {
+  for (unsigned seed = 0; seed < 100; ++seed) {
     std::mt19937 random(seed);
-    RandomTable table = random_table(random, 6);
+    RandomTable table = random_table(random, 5);
     for (size_t cut = 1; cut <= table.input.text.size(); ++cut) {
       table.input.first_read_bytes = cut;
-      ASSERT_EQ(read_csv_text(table.input).rows, table.rows) << "seed " << seed << ", cut " << cut;
+      ASSERT_NO_FATAL_FAILURE(expect_table(table)) << "seed " << seed << ", cut " << cut;
+    }
+  }
+}
+
+TEST(CsvBoundaries, ARandomTableReadsBackWhereverAFrameEnds) {
+  for (unsigned seed = 0; seed < 20; ++seed) {
+    std::mt19937 random(seed);
+    RandomTable table = random_table(random, 6);
+    table.input.options.rejects.clear();
+    // A frame's size is a multiple of eight.
+    for (uint64_t bytes = 8; bytes <= 512; bytes += 8) {
+      table.input.read_bytes = bytes / 8;
+      ASSERT_EQ(rows_through_frames(table.input, {.frame_bytes = bytes, .max_bytes = 4'096}),
+                table.rows)
+          << "seed " << seed << ", frames of " << bytes;
     }
   }
 }
 
 TEST(CsvBoundaries, ALongRandomTableReadsBackInReadsOfAnySize) {
-  std::mt19937 random(1);
-  RandomTable table = random_table(random, 16'000);
-  ASSERT_GT(table.input.text.size(), 2 * kBlockBytes);
-  for (const size_t read_bytes : {size_t{7}, size_t{4'096}, SIZE_MAX}) {
-    table.input.read_bytes = read_bytes;
-    EXPECT_TRUE(read_csv_text(table.input).rows == table.rows) << read_bytes;
+  for (unsigned seed = 0; seed < 6; ++seed) {
+    std::mt19937 random(seed);
+    RandomTable table = random_table(random, 16'000);
+    ASSERT_GT(table.input.text.size(), kBlockBytes);
+    table.input.read_bytes = seed % 3 == 0 ? 4'093 : SIZE_MAX;
+    ASSERT_NO_FATAL_FAILURE(expect_table(table)) << "seed " << seed;
+  }
+}
+
+TEST(CsvBoundaries, ABlockMayEndAnywhereAmongEscapes) {
+  const std::string tail = "\\\\\\,\\\r\n,\"\\\"\"\"\\\\\"\r\n1,2\r\n";
+  for (size_t shift = 0; shift <= tail.size(); ++shift) {
+    const std::string long_value((2 * kBlockBytes) - shift, 'x');
+    const CsvResult result = read_csv_text({"a,b\n" + long_value + tail, {.escape = "\\"}});
+    ASSERT_TRUE(result.rows == (CsvRows{{long_value + "\\,\r\n", "\"\"\\"}, {"1", "2"}})) << shift;
+    ASSERT_EQ(result.lines.back(), 4) << shift;
   }
 }
 
@@ -90,7 +100,7 @@ TEST(CsvBoundaries, ABlockMayEndAnywhereInARowThatIsLongerThanIt) {
 TEST(CsvBoundaries, RandomTextEndsTheSameWayInOneReadAsByteByByte) {
   for (unsigned seed = 0; seed < 2'000; ++seed) {
     std::mt19937 random(seed);
-    std::string text = random_text(random, 30);
+    std::string text = random_csv_text(random, 30);
     if (seed % 4 == 0) text.insert(random() % (text.size() + 1), "\xE9");
     const CsvResult whole = read_csv_text({text});
     const CsvResult trickled = read_csv_text({.text = text, .read_bytes = 1});

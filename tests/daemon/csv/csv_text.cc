@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "daemon/csv/csv_source.h"
+#include "daemon/source/row_origin.h"
 
 namespace waybill::test {
 namespace {
@@ -30,6 +31,8 @@ class TextStream final : public ByteStream {
   size_t offset_ = 0;
 };
 
+}  // namespace
+
 CsvRow copy_row(const Row& row, size_t width) {
   CsvRow values;
   for (const Cell cell : std::span(row.cells, width)) {
@@ -40,8 +43,6 @@ CsvRow copy_row(const Row& row, size_t width) {
   }
   return values;
 }
-
-}  // namespace
 
 std::unique_ptr<RowSource> open_csv_text(const CsvText& input) {
   return open_csv(std::make_unique<TextStream>(input), "in.csv", input.options,
@@ -57,6 +58,9 @@ CsvResult read_csv_text(const CsvText& input) {
       for (const Row& row : rows) {
         result.rows.push_back(copy_row(row, result.heading.headers.size()));
         result.lines.push_back(row.line);
+        if (row.origin == nullptr) continue;
+        result.origins.emplace_back(row.origin->text);
+        result.flaws.emplace_back(row.origin->flaw);
       }
     }
     result.remarks = source->remarks();

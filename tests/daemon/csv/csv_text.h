@@ -31,6 +31,8 @@ struct CsvResult {
   SourceHeading heading;
   CsvRows rows;
   std::vector<uint64_t> lines;
+  std::vector<std::string> origins;  // These two only with --rejects.
+  std::vector<std::string> flaws;
   SourceRemarks remarks;
   Failure failure;
 
@@ -39,6 +41,8 @@ struct CsvResult {
     return failure.code.empty() ? "" : failure.code + ": " + failure.message;
   }
 };
+
+CsvRow copy_row(const Row& row, size_t width);
 
 std::unique_ptr<RowSource> open_csv_text(const CsvText& input);
 CsvResult read_csv_text(const CsvText& input);
