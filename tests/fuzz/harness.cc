@@ -44,6 +44,7 @@ const Target& chosen_target() {
     const std::map<std::string, Target> targets{{"csv", csv_target()},
                                                 {"values", values_target()},
                                                 {"json", json_target()},
+                                                {"bcp", bcp_target()},
                                                 {"socket", socket_target()}};
     const char* name = std::getenv("FUZZ_TARGET");
     require(name != nullptr && targets.contains(name), "FUZZ_TARGET names a target");
