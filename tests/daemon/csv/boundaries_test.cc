@@ -68,9 +68,9 @@ TEST(CsvBoundaries, ARandomTableReadsBackWhereverAFrameEnds) {
 }
 
 TEST(CsvBoundaries, ALongRandomTableReadsBackInReadsOfAnySize) {
-  for (unsigned seed = 0; seed < 6; ++seed) {
+  for (unsigned seed = 0; seed < 4; ++seed) {
     std::mt19937 random(seed);
-    RandomTable table = random_table(random, 16'000);
+    RandomTable table = random_table(random, 24'000);
     ASSERT_GT(table.input.text.size(), kBlockBytes);
     table.input.read_bytes = seed % 3 == 0 ? 4'093 : SIZE_MAX;
     ASSERT_NO_FATAL_FAILURE(expect_table(table)) << "seed " << seed;
