@@ -1,6 +1,7 @@
 #include "common/values/numeral.h"
 
 #include <algorithm>
+#include <array>
 
 #include "common/text/ascii.h"
 #include "common/values/text_cursor.h"
@@ -10,13 +11,25 @@ namespace {
 
 // Beyond any type's range, and far from overflowing a scale.
 constexpr int32_t kHugeExponent = 100'000'000;
+constexpr std::string_view kMinusSign = "\u2212";
 
 char other_mark(char mark) { return mark == '.' ? ',' : '.'; }
 
-bool take_whole(TextCursor& cursor, char group_mark, Numeral& numeral) {
+// Besides the other mark, locales group digits with a space of some width or an apostrophe.
+std::string_view find_group_mark(std::string_view rest, char mark) {
+  static constexpr auto kMarks =
+      std::to_array<std::string_view>({",", ".", " ", "\u00A0", "\u202F", "'", "\u2019"});
+  if (rest.empty() || rest.front() == mark) return {};
+  const auto* found =
+      std::ranges::find_if(kMarks, [rest](auto one) { return rest.starts_with(one); });
+  return found == kMarks.end() ? std::string_view() : *found;
+}
+
+bool take_whole(TextCursor& cursor, char mark, Numeral& numeral) {
   const std::string_view start = cursor.rest();
   const std::string_view first = cursor.take_digits();
-  while (cursor.take(group_mark)) {
+  const std::string_view group_mark = find_group_mark(cursor.rest(), mark);
+  while (!group_mark.empty() && cursor.take_word(group_mark)) {
     numeral.grouped = true;
     if (cursor.take_digits().size() != kGroupDigits) return false;
   }
@@ -43,9 +56,9 @@ bool take_exponent(TextCursor& cursor, Numeral& numeral) {
 std::optional<Numeral> parse_numeral(std::string_view text, char mark) {
   TextCursor cursor(trim_blanks(text));
   Numeral numeral;
-  numeral.negative = cursor.take('-');
+  numeral.negative = cursor.take('-') || cursor.take_word(kMinusSign);
   const bool plus = !numeral.negative && cursor.take('+');
-  if (!take_whole(cursor, other_mark(mark), numeral)) return std::nullopt;
+  if (!take_whole(cursor, mark, numeral)) return std::nullopt;
   numeral.has_mark = cursor.take(mark);
   if (numeral.has_mark) numeral.fraction = cursor.take_digits();
   if (numeral.whole.empty() && numeral.fraction.empty()) return std::nullopt;

@@ -25,7 +25,8 @@ struct Numeral {
   bool code = false;
 };
 
-// Reads `text` with `mark` as its decimal mark, and the other of point and comma between groups.
+// Reads `text` with `mark` as its decimal mark, and between groups the other of point and comma, a
+// space or an apostrophe.
 std::optional<Numeral> parse_numeral(std::string_view text, char mark);
 
 // Reads `text` as the rule spells numbers. An inferred rule refuses codes.

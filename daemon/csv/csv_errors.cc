@@ -112,6 +112,14 @@ Error CsvErrors::unclear_start(uint64_t first_line, uint64_t table_line) const {
                         table_line, first_line - 1));
 }
 
+Error CsvErrors::unclear_header(uint64_t line, uint64_t rival_line) const {
+  return at(
+      codes::ambiguous_input, line,
+      fmt::format("this could be the header, but it has many blank names and line {} looks "
+                  "more like one. Choose that line with --skip {}, or this one with --skip {}.",
+                  rival_line, rival_line - 1, line - 1));
+}
+
 Error CsvErrors::split_fault(const Splitter& splitter) const {
   if (splitter.fault() == Splitter::Fault::too_many_fields) {
     return too_many_columns(splitter.row_line());

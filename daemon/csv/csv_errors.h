@@ -32,6 +32,7 @@ class CsvErrors {
   Error field_count(const Row& row, size_t found, size_t expected, bool first_row) const;
   Error unclear_separator(std::string_view one, std::string_view other) const;
   Error unclear_start(uint64_t first_line, uint64_t table_line) const;
+  Error unclear_header(uint64_t line, uint64_t rival_line) const;
 
   // For the splitter's unfinished row.
   Error split_fault(const Splitter& splitter) const;

@@ -17,6 +17,7 @@
 #include "daemon/csv/null_words.h"
 #include "daemon/csv/origin_keeper.h"
 #include "daemon/csv/splitter.h"
+#include "daemon/csv/suspicions.h"
 #include "daemon/csv/trailer_stream.h"
 
 namespace waybill {
@@ -68,7 +69,10 @@ class CsvSource final : public RowSource {
   std::span<const Row> next() override {
     if (leading_nulls_ > 0) return next_leading_null();
     while (!fault_) {
-      if (unchecked_ == splitter_.rows().size() && !split_more()) return {};
+      if (unchecked_ == splitter_.rows().size() && !split_more()) {
+        ended_ = true;
+        return {};
+      }
       if (const std::span<const Row> rows = check_rows(); !rows.empty()) return rows;
     }
     throw Error(*fault_);
@@ -96,6 +100,15 @@ class CsvSource final : public RowSource {
     if (!trailer_.first_text.empty()) {
       warn(
           fmt::format("the trailer from line {} on: {}", trailer_.first_line, trailer_.first_text));
+    }
+    const auto doubt = [&](uint64_t line, std::string_view what) {
+      remarks.warnings.push_back(fmt::format("{}, line {}: {}", errors_.name(), line, what));
+    };
+    if (header_in_doubt_) {
+      doubt(layout_.table_line, "the header looks like data; if it is, add --no-header");
+    }
+    if (ended_ && total_line_ != 0) {
+      doubt(total_line_, "the last row looks like a total; if it is, --skip-last 1 drops it");
     }
     return remarks;
   }
@@ -139,6 +152,8 @@ class CsvSource final : public RowSource {
     if (options.no_header && width_ == 1) leading_nulls_ = layout_.blank_lines;
     lines_above_ = layout_.table_line - 1 - leading_nulls_;
 
+    header_in_doubt_ =
+        !options.no_header && options.first_line == 0 && looks_like_data(heading_.headers);
     heading_.positional = options.no_header && options.names.empty();
     heading_.comma_separated = layout_.dialect.delimiter == ",";
     if (options.delimiter.empty()) {
@@ -213,8 +228,15 @@ class CsvSource final : public RowSource {
       unescape(row, cells);
       rows[kept++] = row;
     }
+    if (kept > 0) note_last_row(rows[kept - 1]);
     any_rows_ = any_rows_ || kept > 0;
     return rows.first(kept);
+  }
+
+  void note_last_row(const Row& row) {
+    const bool total =
+        width_ > 1 && !row.cells[0].null() && looks_like_total(row.value(row.cells[0]));
+    total_line_ = total ? row.line : 0;
   }
 
   bool skip_if_empty(const Row& row, std::span<const Cell> cells) {
@@ -263,6 +285,9 @@ class CsvSource final : public RowSource {
   uint64_t lines_above_ = 0;
   Skipped blank_lines_;
   Skipped empty_rows_;
+  bool header_in_doubt_ = false;
+  uint64_t total_line_ = 0;  // Of the latest row, if that looks like a total.
+  bool ended_ = false;
 };
 
 }  // namespace

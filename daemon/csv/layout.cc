@@ -115,7 +115,7 @@ bool are_rivals(const Trial& best, const Trial& next) {
 std::optional<Layout> choose_layout(Top& top, const std::vector<Dialect>& dialects,
                                     bool allow_titles, const CsvErrors& errors) {
   std::vector<Trial> tables = find_tables(top, 1, dialects, allow_titles);
-  if (tables.size() == 1 && !tables[0].might_be_title) return tables[0].layout;
+  if (tables.size() == 1 && !tables[0].might_be_title && !tables[0].sparse) return tables[0].layout;
 
   tables = find_tables(top, kSampleLines, dialects, allow_titles);
   if (tables.empty()) return std::nullopt;
@@ -127,6 +127,7 @@ std::optional<Layout> choose_layout(Top& top, const std::vector<Dialect>& dialec
   if (best.layout.titles > 0 && best.starts_with_number) {
     throw errors.unclear_start(top.line(), best.layout.table_line);
   }
+  if (best.rival_line != 0) throw errors.unclear_header(best.layout.table_line, best.rival_line);
   return best.layout;
 }
 

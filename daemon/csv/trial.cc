@@ -21,13 +21,17 @@ struct Outline {
   uint64_t line = 0;
   size_t width = 0;
   size_t filled = 0;
+  bool has_digits_first = false;  // Some field starts as a number or a date does.
   std::string first_field;
 };
 
 Outline outline_row(const Row& row, std::span<const Cell> cells) {
   Outline outline{.line = row.line, .width = cells.size()};
   for (const Cell cell : cells) {
-    if (!cell.null() && !trim_blanks(row.value(cell)).empty()) ++outline.filled;
+    const std::string_view field = cell.null() ? "" : trim_blanks(row.value(cell));
+    if (field.empty()) continue;
+    ++outline.filled;
+    if (is_digit(field.front()) || parse_numeral(field, '.')) outline.has_digits_first = true;
   }
   if (!cells[0].null()) outline.first_field = row.value(cells[0]);
   return outline;
@@ -62,6 +66,20 @@ size_t count_titles(std::span<const Outline> rows) {
   return 2 * split > std::ssize(body) ? titles : 0;
 }
 
+bool is_sparse(const Outline& header) {
+  const size_t blanks = header.width - header.filled;
+  return blanks >= 2 && 3 * blanks >= header.width;
+}
+
+// Headings of groups, or a few labelled facts, may stand above the real header. That is the first
+// full row, if it is all words and the row after it is not.
+uint64_t find_rival_header(std::span<const Outline> table) {
+  const auto full = std::ranges::find_if(
+      table, [&](const Outline& row) { return row.filled >= table.front().width; });
+  if (table.end() - full < 2 || full->has_digits_first || !full[1].has_digits_first) return 0;
+  return full->line;
+}
+
 }  // namespace
 
 std::optional<Trial> try_dialect(std::string_view sample, uint64_t first_line,
@@ -85,6 +103,8 @@ std::optional<Trial> try_dialect(std::string_view sample, uint64_t first_line,
           splitter.fault() == Splitter::Fault::none && std::ranges::all_of(table, like_header),
       .might_be_title = allow_titles && might_be_title(header),
       .starts_with_number = parse_numeral(header.first_field, '.').has_value(),
+      .sparse = allow_titles && is_sparse(header),
+      .rival_line = allow_titles && is_sparse(header) ? find_rival_header(table) : 0,
   };
 }
 

@@ -18,6 +18,8 @@ struct Trial {
   // Of the header:
   bool might_be_title = false;
   bool starts_with_number = false;
+  bool sparse = false;      // At least two of its names, and a third of them, are blank.
+  uint64_t rival_line = 0;  // Of a row under a sparse header that looks more like one.
 };
 
 // Nothing if the sample, which is whole lines from `first_line` on, has only one column that way.

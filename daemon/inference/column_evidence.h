@@ -7,6 +7,7 @@
 #include "common/model/value_rule.h"
 #include "daemon/inference/date_evidence.h"
 #include "daemon/inference/number_evidence.h"
+#include "daemon/inference/resemblance.h"
 
 namespace waybill {
 
@@ -27,7 +28,7 @@ class ColumnEvidence {
   void observe(std::string_view text, uint64_t line);
 
   // The column is text, and no further value can add to that.
-  bool settled() const { return settled_; }
+  bool settled() const { return settled_ && resemblance_.done(); }
 
   bool has_values() const { return has_values_; }
 
@@ -49,6 +50,7 @@ class ColumnEvidence {
 
   // The value that ruled out the last type but text, if any has.
   const Example& first_text() const { return first_text_; }
+  const Resemblance& resemblance() const { return resemblance_; }
 
  private:
   bool is_null_word(std::string_view text);
@@ -69,6 +71,7 @@ class ColumnEvidence {
   bool settled_ = false;
   std::string null_word_;
   Example first_text_;
+  Resemblance resemblance_;
 };
 
 }  // namespace waybill

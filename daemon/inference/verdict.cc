@@ -76,6 +76,33 @@ std::string shell_word(const std::string& word) {
   return word.find_first_of("#<(\\? ") == std::string::npos ? word : fmt::format("'{}'", word);
 }
 
+// For a column that no spelling would give another type. Nothing if it looks like text anyway.
+std::string advise_on_text(const ColumnEvidence& evidence) {
+  // These are codes, which are meant to be text.
+  if (evidence.numbers(DecimalMark::point).readable() ||
+      evidence.numbers(DecimalMark::comma).readable())
+    return "";
+  if (evidence.dates().readable()) {
+    return "its timestamps are finer than a microsecond, or only some have a zone: choose a type "
+           "with --type, and see --round and --timezone";
+  }
+  constexpr std::string_view kMend =
+      "mend that one, or add --null if it means NULL or --skip-last if it is in a trailer";
+  switch (evidence.resemblance().look()) {
+    case Resemblance::Look::numbers:
+      return fmt::format("most of its values are numbers: {}", kMend);
+    case Resemblance::Look::dates:
+      return fmt::format("most of its values are dates in one spelling: {}", kMend);
+    case Resemblance::Look::adorned_numbers:
+      return "to load numbers, write them without units, currency signs or brackets, and with any "
+             "minus in front";
+    case Resemblance::Look::other_dates:
+      return "if they are dates, --date-format COLUMN=PATTERN reads them";
+    case Resemblance::Look::text: break;
+  }
+  return "";
+}
+
 // Gives the reason why the column is text, and a hint if a flag could change that.
 void explain_text(const ColumnEvidence& evidence, MarkChoice choice, Verdict& verdict) {
   SourceColumn& column = verdict.column;
@@ -99,6 +126,7 @@ void explain_text(const ColumnEvidence& evidence, MarkChoice choice, Verdict& ve
   } else {
     column.reason =
         fmt::format("line {} holds {}", evidence.first_text().line, evidence.first_text().text);
+    if (const std::string advice = advise_on_text(evidence); !advice.empty()) hint(advice);
   }
 }
 

@@ -92,5 +92,28 @@ TEST(CsvLayout, WithoutAHeaderColumnsGoByPositionOrByTheGivenNames) {
   EXPECT_EQ(read_csv_text({"1,2\n", {.names = {"a", "b"}}}).failure.code, "bad_usage");
 }
 
+TEST(CsvLayout, AsksWhenTheRealHeaderSeemsToStandUnderASparseOne) {
+  for (const char* above : {"Who,,Cost,\n,,,\n", "Date:,2026-12-25,,\nBy:,Ann,,\n"}) {
+    const std::string text = above + std::string("id,name,net,tax\n1,x,2.5,0.5\n");
+    EXPECT_THAT(
+        read_csv_text({text}).error(),
+        testing::AllOf(testing::StartsWith("ambiguous_input"), testing::HasSubstr("--skip 2")));
+    EXPECT_EQ(read_csv_text({text, {.first_line = 1}}).error(), "");
+  }
+  EXPECT_EQ(read_csv_text({",,net,tax\nx,y,1,2\nx,z,3,4\n"}).rows.size(), 2);
+}
+
+TEST(CsvLayout, WarnsOfAHeaderThatLooksLikeDataAndALastRowThatLooksLikeATotal) {
+  const auto warnings = [](const std::string& text) {
+    return read_csv_text({text}).remarks.warnings;
+  };
+  for (const char* text : {"1,Ann\n2,Bo\n", "Ann;1,5\nBo;2\n", "2026-12-25,x\n"}) {
+    EXPECT_THAT(warnings(text), testing::ElementsAre(testing::HasSubstr("--no-header"))) << text;
+  }
+  EXPECT_THAT(warnings("a,b\nx,1\nTOTAL:,1\n"),
+              testing::ElementsAre(testing::HasSubstr("--skip-last 1")));
+  EXPECT_THAT(warnings("firm,2025,2026\nTotal,1,2\nShell,3,4\n"), testing::IsEmpty());
+}
+
 }  // namespace
 }  // namespace waybill::test

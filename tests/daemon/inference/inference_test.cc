@@ -193,5 +193,39 @@ TEST(Inference, AValueFitsTheInferredRuleIfSeenAndChangesNoTypeIfItFits) {
   }
 }
 
+TEST(Inference, TakesTheGroupsAndTheMinusOfOtherLocales) {
+  EXPECT_EQ(infer("a;b\n1 234,5;x\n\u22121\u202F000;x\n").columns[0].rule.type.kind, Kind::decimal);
+  EXPECT_EQ(kind_of({"1'234.50", "7"}), Kind::decimal);
+  EXPECT_EQ(kind_of({"\u22125"}), Kind::integer);
+  EXPECT_EQ(kind_of({"123 456 789"}), Kind::text);
+  EXPECT_EQ(kind_of({"1 234,567.5"}), Kind::text);
+}
+
+TEST(Inference, SaysWhyAColumnThatLooksLikeNumbersOrDatesIsText) {
+  const auto hints = [](const Values& values) { return column_of(values).hints; };
+  EXPECT_THAT(hints({"#DIV/0!", "1", "2.5", "3"}),
+              ElementsAre(HasSubstr("line 2 holds \"#DIV/0!\"")));
+  EXPECT_THAT(hints({"2026-01-01", "2026-01-02", "2026-01-03", "2026-02-30"}),
+              ElementsAre(HasSubstr("line 5")));
+  for (const char* adorned : {"$1.50", "12 kg", "(250)", "250-", "7%"}) {
+    EXPECT_THAT(hints({"1", adorned}), ElementsAre(HasSubstr("without units"))) << adorned;
+  }
+  for (const char* date : {"25/12/26", "25-Dec-26", "2026.12.25", "2026-12-25 9h30"}) {
+    EXPECT_THAT(hints({date}), ElementsAre(HasSubstr("--date-format"))) << date;
+  }
+  EXPECT_THAT(hints({"2026-12-25 09:30:00.1234567"}), ElementsAre(HasSubstr("--round")));
+  for (const Values& text :
+       {Values{"1", "2", "3", "00501"}, {"1.2.10"}, {"62", "M", "L"}, {"12 Main Street"}}) {
+    EXPECT_THAT(hints(text), IsEmpty()) << text[0];
+  }
+}
+
+TEST(Inference, GivesAColumnTheKindOfItsPattern) {
+  const Inferred inferred =
+      infer("Ship Day\n01/02/2026\n", {.date_formats = {{"ship_day", "%d/%m/%Y"}}});
+  EXPECT_EQ(inferred.columns[0].rule.type.kind, Kind::date);
+  EXPECT_FALSE(inferred.in_doubt);
+}
+
 }  // namespace
 }  // namespace waybill::test
