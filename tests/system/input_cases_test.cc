@@ -14,6 +14,27 @@ using testing::AllOf;
 using testing::Contains;
 using testing::HasSubstr;
 
+std::string ones_and_then(const std::string& last) {
+  std::string csv = "a\n";
+  for (int row = 0; row < 200'000; ++row) csv += "1\n";
+  return csv + last + "\n";
+}
+
+// Rows of an odd length put each of their bytes at the end of some read.
+constexpr int kBrokenRows = 9 * 16'384;
+
+std::string rows_with_line_breaks() {
+  std::string csv = "a,b\n";
+  for (int row = 0; row < kBrokenRows; ++row) csv += "1,\"x\r\n\"\r\n";
+  return csv;
+}
+
+// The first half of a gzip file of many rows, as cut.csv.gz.
+void write_half_a_gzip(const Sandbox& sandbox) {
+  const std::string whole = output_of({"gzip", "-c", sandbox.write("whole.csv", make_csv(5'000))});
+  sandbox.write("cut.csv.gz", whole.substr(0, whole.size() / 2));
+}
+
 class InputCases : public LoadFixture {
  protected:
   // Loads into a fresh table, which has these columns if any are given.
@@ -43,12 +64,6 @@ class InputCases : public LoadFixture {
   }
 
   static std::vector<std::string> warnings_of(const Json& report) { return report.at("warnings"); }
-
-  static std::string ones_and_then(const std::string& last) {
-    std::string csv = "a\n";
-    for (int row = 0; row < 200'000; ++row) csv += "1\n";
-    return csv + last + "\n";
-  }
 
   static constexpr int kBadUsage = 2;
   static constexpr int kBadData = 3;
@@ -86,14 +101,10 @@ TEST_P(InputCases, AByteOrderMarkAndWordsOfSqlMakeOrdinaryNames) {
   EXPECT_EQ(target->query(R"(SELECT id, "select" FROM "a""b; drop table x")"), (Rows{{"1", "x"}}));
 }
 
-// Rows of an odd length put each of their bytes at the end of some read.
 TEST_P(InputCases, AQuotedLineBreakIsOneRowOnEveryBoundary) {
-  constexpr int kRows = 9 * 16'384;
-  std::string csv = "a,b\n";
-  for (int row = 0; row < kRows; ++row) csv += "1,\"x\r\n\"\r\n";
-  load(csv, {"--max-rows", "9973"});
+  load(rows_with_line_breaks(), {"--max-rows", "9973"});
   EXPECT_EQ(target->query("SELECT a, b, count(*) FROM t GROUP BY a, b"),
-            (Rows{{"1", "x\r\n", std::to_string(kRows)}}));
+            (Rows{{"1", "x\r\n", std::to_string(kBrokenRows)}}));
   EXPECT_EQ(load_anew("", "a,b\n1,\"\na,b\n\"\n2,\"\n\"\n", {"--max-rows", "1"}).at("chunks"), 2);
   EXPECT_EQ(target->query("SELECT b FROM t ORDER BY a"), (Rows{{"\na,b\n"}, {"\n"}}));
 }
@@ -101,7 +112,25 @@ TEST_P(InputCases, AQuotedLineBreakIsOneRowOnEveryBoundary) {
 TEST_P(InputCases, NothingIsCutOrRoundedToFit) {
   EXPECT_THAT(refusal("x numeric(5,2)", "x\n1.005\n"),
               AllOf(HasSubstr("line 2"), HasSubstr("--round")));
-  EXPECT_THAT(refusal("x varchar(3)", "x\nabcd\n"), HasSubstr("longer"));
+  EXPECT_THAT(refusal("x varchar(3)", "x\nabcd\n"), HasSubstr("abcd"));
+  // PostgreSQL has no type that counts UTF-16 units.
+  if (!postgres()) refusal("x nvarchar(3)", "x\n😀😀\n");
+}
+
+TEST_P(InputCases, AJsonIntegerKeepsEveryDigit) {
+  sandbox.write("in.jsonl", "{\"id\":9007199254740993}\n");
+  finish(sandbox.start(command({}, "in.jsonl")));
+  EXPECT_EQ(target->value("SELECT id - 1 FROM t"), "9007199254740992");
+}
+
+TEST_P(InputCases, HalfAGzipFileLeavesTheTableUntouched) {
+  load(make_csv(10));
+  write_half_a_gzip(sandbox);
+  expect_refusal(
+      finish(sandbox.start(command({"--mode", "append", "--max-rows", "500"}, "cut.csv.gz")),
+             kBadData),
+      "malformed_compression");
+  expect_rows(10);
 }
 
 TEST_P(InputCases, IdenticalRowsAllCountInTheDigest) {
@@ -197,6 +226,70 @@ TEST_P(InputCases, ADumpWithEscapesAndATrailerLoads) {
            {"--quote", "none", "--escape", "\\", "--null", "\\N", "--skip-last", "1"});
   EXPECT_EQ(target->query("SELECT note FROM t ORDER BY id"), (Rows{{"\"a\tb"}, {"NULL"}}));
   EXPECT_THAT(warnings_of(report), Contains(HasSubstr("(2 rows)")));
+}
+
+// The same for bcp files, which are read back by way of SQLite.
+class InputCasesAsBcp : public testing::Test {
+ protected:
+  Json write_bcp(const std::string& source, const Arguments& flags = {}, int status = 0) {
+    Arguments all{"load", source, "bcp:out", "--table", "t", "--mode", "append"};
+    all.insert(all.end(), flags.begin(), flags.end());
+    return sandbox.json(all, status);
+  }
+
+  Json write_anew(std::string_view text, const Arguments& flags = {}, int status = 0) {
+    std::filesystem::remove_all(sandbox.path("out"));
+    return write_bcp(sandbox.write("in.txt", text), flags, status);
+  }
+
+  Rows read_back(const std::string& query) {
+    const auto copy = make_target(Engine::sqlite);
+    sandbox.json({"load", "out/t.bcp", copy->url(), "--format-file", "out/t.fmt"});
+    return copy->query(query);
+  }
+
+  Sandbox sandbox;
+};
+
+TEST_F(InputCasesAsBcp, ValuesAndNamesArriveAsTheyWereMeant) {
+  sandbox.set_variable("TZ", "Europe/Berlin");
+  write_anew(
+      "\xEF\xBB\xBF\"id\",select,zip,d,t\n1,\"\",00501,0001-01-01,2026-03-29 "
+      "02:30:00\n2,,10001,9999-12-31,\n");
+  EXPECT_EQ(read_back(R"(SELECT "select", zip, d, t FROM t ORDER BY id)"),
+            (Rows{{"", "00501", "0001-01-01", "2026-03-29 02:30:00"},
+                  {"NULL", "10001", "9999-12-31", "NULL"}}));
+  write_anew("{\"id\":9007199254740993}\n", {"--format", "jsonl"});
+  EXPECT_EQ(read_back("SELECT id FROM t"), (Rows{{"9007199254740993"}}));
+  write_anew(rows_with_line_breaks(), {"--max-rows", "9973"});
+  EXPECT_EQ(read_back("SELECT b, count(*) FROM t GROUP BY b"),
+            (Rows{{"x\r\n", std::to_string(kBrokenRows)}}));
+  write_anew("a\n" + std::string(size_t{1} << 20U, 'x') + "\n");
+  EXPECT_EQ(read_back("SELECT length(a) FROM t"), (Rows{{"1048576"}}));
+}
+
+TEST_F(InputCasesAsBcp, ALateValueWidensItsColumn) {
+  write_anew(ones_and_then("1.5"));
+  EXPECT_EQ(read_back("SELECT sum(a) FROM t"), (Rows{{"200001.5"}}));
+  EXPECT_THAT(write_anew(ones_and_then("n/a")).at("warnings").dump(), HasSubstr("--null n/a"));
+  EXPECT_EQ(read_back("SELECT count(*), max(a) FROM t"), (Rows{{"200001", "n/a"}}));
+}
+
+TEST_F(InputCasesAsBcp, NothingIsCutOrLostAndOnlyRoundRounds) {
+  const auto code = [](const Json& report) { return report.at("error").at("code"); };
+  EXPECT_EQ(code(write_anew("x\n😀😀\n", {"--type", "x=nvarchar(3)"}, 3)), "invalid_value");
+  EXPECT_EQ(code(write_anew("x\n1.005\n", {"--type", "x=numeric(5,2)"}, 3)), "invalid_value");
+  const Json once = write_anew("x\n1.01\n", {"--type", "x=numeric(5,2)"});
+  const Json rounded = write_anew("x\n1.005\n", {"--type", "x=numeric(5,2)", "--round", "x"});
+  EXPECT_EQ(rounded.at("digest"), once.at("digest"));
+  EXPECT_EQ(rounded.at("rounded_values"), 1);
+  EXPECT_NE(write_anew("x\n1.01\n1.01\n", {"--type", "x=numeric(5,2)"}).at("digest"),
+            once.at("digest"));
+
+  write_anew(make_csv(10));
+  write_half_a_gzip(sandbox);
+  EXPECT_EQ(code(write_bcp("cut.csv.gz", {"--max-rows", "500"}, 3)), "malformed_compression");
+  EXPECT_EQ(read_back("SELECT count(*) FROM t"), (Rows{{"10"}}));
 }
 
 }  // namespace
