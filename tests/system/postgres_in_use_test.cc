@@ -180,6 +180,21 @@ TEST_F(PostgresInUse, AMergeKeyIsComparedAsItsTypeComparesIt) {
               StartsWith("unsuitable_table"));
 }
 
+TEST_F(PostgresInUse, AKeyTwiceIsRefusedWhetherOrNotAnIndexOrTheTableHasIt) {
+  for (const char* key : {"PRIMARY KEY", "UNIQUE INITIALLY DEFERRED", ""}) {
+    SCOPED_TRACE(key);
+    query(
+        fmt::format("DROP TABLE IF EXISTS t; CREATE TABLE t (id int {}, v int UNIQUE); INSERT INTO "
+                    "t VALUES (1, 0)",
+                    key));
+    EXPECT_THAT(error_of(merge("id,v\n1,1\n1,2\n", {}, 3)), StartsWith("duplicate_key"));
+    EXPECT_THAT(error_of(merge("id,v\n2,1\n2,2\n", {}, 3)), StartsWith("duplicate_key"));
+    EXPECT_THAT(error_of(merge("id\n1\n1\n", {}, 3)), StartsWith("duplicate_key"));
+    EXPECT_THAT(error_of(merge("id,v\n2,0\n", {}, 3)), HasSubstr("t_v_key"));
+    EXPECT_THAT(counts_of(merge("id,v\n1,5\n")), ElementsAre(0, 1, 0));
+  }
+}
+
 TEST_F(PostgresInUse, WideningKeepsACollationAndIsRefusedUnderAView) {
   query(
       "CREATE TABLE t (id int, code varchar(2) COLLATE \"POSIX\"); CREATE VIEW ids AS SELECT id "
@@ -205,6 +220,7 @@ TEST_F(PostgresInUse, APlanShowsTheStatementsThatRun) {
       "t)");
   query(fmt::format("ALTER DATABASE {} SET log_statement = 'all'", database));
   for (const Arguments& flags : overwriting_modes()) {
+    query("DELETE FROM t");
     const Json plan = sandbox.json(with({"plan", sandbox.write("t.csv", rows_of(1)), url}, flags));
     const size_t before = server.log().size();
     const std::string stage =

@@ -120,11 +120,14 @@ Definition read_definition(Transaction& transaction, const Place& place) {
   }
   const Result table = transaction.run(
       fmt::format("SELECT bool_or(relhasrules), bool_or(relhasrules OR EXISTS ("
-                  "  SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgtype & {} = {}))"
+                  "  SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgtype & {} = {})),"
+                  " NOT bool_or(relhasrules OR (relkind = 'r' AND relhassubclass) OR EXISTS ("
+                  "  SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal))"
                   " FROM pg_class c WHERE oid IN ({})",
                   kBeforeDeletingRow, kBeforeDeletingRow, family_of(place.oid)));
   definition.has_rules = table.boolean(0, 0);
   definition.may_spare_rows = table.boolean(0, 1);
+  definition.is_plain = table.boolean(0, 2);
   definition.fingerprint = hash_bytes(facts).hex();
   return definition;
 }

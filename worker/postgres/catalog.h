@@ -37,6 +37,8 @@ struct Definition {
   std::vector<std::string> always_identity;  // Columns that take a value only if told to.
   std::string fingerprint;
   bool has_rules = false;
+  // No rule, trigger or inheriting table stands between a statement and the unique indexes.
+  bool is_plain = false;
   bool may_spare_rows = false;  // A rule or a trigger could keep a row from being deleted.
 };
 

@@ -13,6 +13,7 @@ namespace waybill::postgres {
 
 namespace sqlstate {
 inline constexpr std::string_view kForeignKey = "23503";
+inline constexpr std::string_view kUnique = "23505";
 inline constexpr std::string_view kRestrict = "23001";
 inline constexpr std::string_view kNoSchema = "3F000";
 inline constexpr std::string_view kNoTable = "42P01";

@@ -102,19 +102,25 @@ void analyze_stage(Transaction& transaction, const Batch& batch, const Names& ke
                               batch.stage(), name_list(key)));
 }
 
-uint64_t settle_duplicates(Transaction& transaction, const Batch& batch) {
+void check_duplicates(Transaction& transaction, const Batch& batch) {
   const Assignment& assignment = transaction.assignment();
-  const Plan& plan = plan_of(assignment);
-  analyze_stage(transaction, batch, plan.merge_key.columns);
-  if (keeps_source_order(assignment.request)) {
-    return transaction
-        .run(drop_duplicates(plan, batch.stage(), assignment.request.table.on_duplicate))
-        .rows_changed();
-  }
-  if (const auto twice = find_duplicate(transaction, batch, plan.merge_key.columns)) {
+  if (keeps_source_order(assignment.request)) return;  // They have been dropped.
+  if (const auto twice =
+          find_duplicate(transaction, batch, plan_of(assignment).merge_key.columns)) {
     refuse_duplicate_key(assignment, *twice);
   }
-  return 0;
+}
+
+// An index on a converted type may have an equality other than the type's own.
+bool enforces_merge_key(Transaction& transaction, uint64_t table) {
+  const Plan& plan = plan_of(transaction.assignment());
+  const auto is_encoded = [&](const std::string& name) {
+    return plan.routes[find_column(plan, name).value()].cast.empty();
+  };
+  return std::ranges::any_of(find_usable_keys(transaction, table, plan), [&](const UniqueKey& key) {
+    return std::ranges::is_permutation(key.columns, plan.merge_key.columns) &&
+           std::ranges::all_of(key.columns, is_encoded);
+  });
 }
 
 Names choose_key(Transaction& transaction, const Batch& batch, uint64_t table,

@@ -13,9 +13,11 @@ namespace waybill::postgres {
 // Tells the planner how many rows and keys the stage has. Autovacuum is off there.
 void analyze_stage(Transaction& transaction, const Batch& batch, const Names& key);
 
-// Refuses a merge key that comes twice or, under --on-duplicate, deletes all rows of it but one.
-// Returns how many it deleted.
-uint64_t settle_duplicates(Transaction& transaction, const Batch& batch);
+// Throws `duplicate_key` if the stage has a merge key twice.
+void check_duplicates(Transaction& transaction, const Batch& batch);
+
+// Whether a unique index lets the table have no merge key twice.
+bool enforces_merge_key(Transaction& transaction, uint64_t table);
 
 // The key by which `replace` or `window` keeps every row that is referred to, or none if the source
 // gives no key and none need be kept. Throws `row_still_referenced` if no key does so. It sees only

@@ -51,7 +51,7 @@ void claim_name(Transaction& transaction, const Plan& plan, const std::string& s
   }
 }
 
-// Does all that needs only the stage, so that the table is not locked for it. Returns how many rows
+// Does what needs only the stage, so that the table is not locked for it. Returns how many rows
 // there are to write.
 uint64_t prepare_stage(Transaction& transaction, const Batch& batch, uint64_t rows) {
   const Assignment& assignment = transaction.assignment();
@@ -63,7 +63,12 @@ uint64_t prepare_stage(Transaction& transaction, const Batch& batch, uint64_t ro
       "unnest('{work_mem,maintenance_work_mem}'::text[])"
       " name WHERE pg_size_bytes(current_setting(name)) < pg_size_bytes('128MB')");
   check_conversions(transaction, batch);
-  return mode == Mode::merge ? rows - settle_duplicates(transaction, batch) : rows;
+  if (mode != Mode::merge) return rows;
+  const Plan& plan = plan_of(assignment);
+  analyze_stage(transaction, batch, plan.merge_key.columns);
+  if (!keeps_source_order(assignment.request)) return rows;
+  const OnDuplicate keep = assignment.request.table.on_duplicate;
+  return rows - transaction.run(drop_duplicates(plan, batch.stage(), keep)).rows_changed();
 }
 
 Place find_planned_table(Transaction& transaction, const Plan& plan) {
@@ -84,6 +89,8 @@ std::optional<Publication> find_repeat(Transaction& transaction, const Batch& ba
 void make_table(Transaction& transaction, const Batch& batch, uint64_t rows,
                 Publication& publication) {
   const Plan& plan = plan_of(transaction.assignment());
+  if (transaction.assignment().request.table.mode == Mode::merge)
+    check_duplicates(transaction, batch);
   if (stage_can_become_table(transaction.assignment().request, plan)) {
     claim_name(transaction, plan, rename_stage(plan, batch.stage()));
     publication.rows_inserted = rows;

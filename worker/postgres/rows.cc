@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "common/text/printable.h"
 #include "worker/postgres/errors.h"
@@ -70,11 +71,13 @@ class CascadeWatch {
   std::vector<std::pair<const Reference*, uint64_t>> watched_;
 };
 
+// Stops once `enough` rows have been updated, if that leaves none to insert.
 void run_row_statements(Transaction& transaction, const std::vector<RowStatement>& statements,
-                        Publication& publication) {
+                        Publication& publication, std::optional<uint64_t> enough = std::nullopt) {
   // What can wait is checked once, against the finished table.
   transaction.run("SET CONSTRAINTS ALL DEFERRED");
   for (const RowStatement& statement : statements) {
+    if (publication.rows_updated == enough) break;
     const Result result = transaction.run(statement.sql);
     switch (statement.counts) {
       case RowStatement::Counts::deleted: publication.rows_deleted = result.rows_changed(); break;
@@ -103,6 +106,29 @@ void replace_rows(Transaction& transaction, const std::vector<RowStatement>& sta
     refuse_unseen_reference(plan_of(transaction.assignment()), *broken);
   }
   watch.check();
+}
+
+// Under a unique index a key that comes twice shows by itself: its rows collide if it is new, and
+// count as one if it is not. So the stage is searched only then, which saves a pass over it.
+void merge_rows(Transaction& transaction, const Batch& batch, const HeldTable& table,
+                const std::vector<RowStatement>& statements, uint64_t rows,
+                Publication& publication) {
+  if (!table.definition.is_plain || !enforces_merge_key(transaction, table.oid)) {
+    check_duplicates(transaction, batch);
+    return run_row_statements(transaction, statements, publication);
+  }
+  transaction.run("SAVEPOINT merging");
+  try {
+    run_row_statements(transaction, statements, publication, rows);
+  } catch (const ServerError& error) {
+    if (error.state() != sqlstate::kUnique) throw;
+    transaction.run("ROLLBACK TO merging");
+    check_duplicates(transaction, batch);
+    throw;
+  }
+  transaction.run("RELEASE merging");
+  if (publication.rows_updated + publication.rows_inserted < rows)
+    check_duplicates(transaction, batch);
 }
 
 // Looks at the result where the counts alone cannot vouch for it.
@@ -157,6 +183,8 @@ void write_rows(Transaction& transaction, const Batch& batch, Mode mode, const H
   if (replaces) {
     replace_rows(transaction, statements, table.references, publication);
     check_replacement(transaction, table, rows, publication);
+  } else if (mode == Mode::merge) {
+    merge_rows(transaction, batch, table, statements, rows, publication);
   } else {
     run_row_statements(transaction, statements, publication);
   }
