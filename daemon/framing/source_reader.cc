@@ -78,12 +78,13 @@ SourceShape SourceReader::sample(bool whole) {
     shape.rows_seen += rows.size();
     shape.whole = rows.empty();
   }
+  const size_t added = request_.input.filename_column.empty() ? 0 : 1;
+  const bool keyless = heading.keyed && heading.headers.size() == added;
   // Nothing outgrows text, so only reading on finds the value that decides between two readings.
-  const bool read_on =
-      inference.in_doubt() ||
-      (heading.keyed && (heading.headers.empty() || awaits_key(request_.input, heading.headers)));
+  const bool read_on = inference.in_doubt() || keyless ||
+                       (heading.keyed && awaits_key(request_.input, heading.headers));
   if (!shape.whole && !stream && read_on) return sample(true);
-  if (heading.keyed && heading.headers.empty()) {
+  if (keyless) {
     throw Error(codes::empty_input,
                 fmt::format("{} has no object with a key, and so no columns. Nothing was "
                             "published. If it may be empty, name its columns with --columns.",

@@ -15,6 +15,7 @@ namespace waybill {
 struct Example {
   std::string text;  // Quoted.
   uint64_t line = 0;
+  bool names_file = false;  // After the text.
 };
 
 // Everything that one column's values have shown, under every spelling still open. It decides
@@ -26,6 +27,13 @@ class ColumnEvidence {
 
   // Takes a value that is not NULL.
   void observe(std::string_view text, uint64_t line);
+
+  // In a load of several files: the one that the values since the last call are from.
+  void name_file(const std::string& name) {
+    if (first_text_.line == 0 || first_text_.names_file) return;
+    first_text_.text += " in " + name;
+    first_text_.names_file = true;
+  }
 
   // The column is text, and no further value can add to that.
   bool settled() const { return settled_ && resemblance_.done(); }

@@ -101,6 +101,8 @@ void Inference::observe(std::span<const Row> rows) {
       if (!cell.null()) evidence.observe(row.value(cell), row.line);
       if (evidence.settled()) break;
     }
+    const std::vector<std::string>& files = state_->heading.files;
+    if (!files.empty() && !rows.empty()) evidence.name_file(files[rows.front().file]);
   }
   std::erase_if(state_->unsettled,
                 [&](size_t column) { return state_->evidence[column].settled(); });

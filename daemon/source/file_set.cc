@@ -17,6 +17,7 @@ namespace {
 class FileSet final : public RowSource {
  public:
   FileSet(const LoadRequest& request, FileOpener open) : request_(request), open_(std::move(open)) {
+    for (const SourceSpec& file : request.sources) heading_.files.push_back(printable(file.name));
     open_file(0);
     heading_.positional = source_->heading().positional;
     heading_.keyed = source_->heading().keyed;
@@ -66,7 +67,7 @@ class FileSet final : public RowSource {
     uint32_t leading = 0;  // How many have it before one lacks it.
   };
 
-  std::string name(uint32_t file) const { return printable(request_.sources[file].name); }
+  const std::string& name(uint32_t file) const { return heading_.files[file]; }
 
   static void add_remarks(const SourceRemarks& more, SourceRemarks& all, size_t& left_out) {
     all.skipped_lines += more.skipped_lines;

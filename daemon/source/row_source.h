@@ -31,9 +31,10 @@ struct SourceHeading {
   // As JSON is. Each value then follows its JsonTag, and `next` may add headers at the end: those
   // that the first row it returns has brought.
   bool keyed = false;
-  // These are for several files. The second is by Row::file, or empty if they share one mark.
+  // These are for several files. The rows of one `next` are all of one file.
+  std::vector<std::string> files;  // By Row::file, and fit to print.
   std::vector<ColumnGap> gaps;
-  std::vector<bool> decimal_commas;
+  std::vector<bool> decimal_commas;  // By Row::file, or empty if they share one mark.
 };
 
 // What a source has passed over so far.

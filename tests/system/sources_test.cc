@@ -69,7 +69,7 @@ TEST_P(Sources, JsonArrivesWithItsOwnTypes) {
   EXPECT_THAT(refusal("load bad.json --mode append", "malformed_json"),
               HasSubstr("bad.json, line 2"));
   sandbox.write("none.json", "[]");
-  refusal("load none.json --mode append", "empty_input");
+  refusal("load none.json --mode append --filename-column zip", "empty_input");
   EXPECT_EQ(shell("load none.json --mode append --columns id").at("rows"), 0);
   EXPECT_EQ(target->count("t"), 2);
 }

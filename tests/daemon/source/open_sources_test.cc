@@ -121,6 +121,14 @@ TEST_F(OpeningSources, AFaultInAnyFileNamesThatFile) {
   EXPECT_THAT(read().error, StartsWith("field_count_mismatch: d.csv"));
 }
 
+TEST_F(OpeningSources, TheReasonForATextColumnNamesTheFileOfItsValue) {
+  add("a.csv", "a,b\n1,2\n");
+  add("b.csv", "a,b\n1,2\nx,4\n");
+  add("c.csv", "a,b\ny,2\n");
+  EXPECT_EQ(SourceReader(access, control).sample(false).columns.at(0).reason,
+            "line 3 holds \"x\" in b.csv");
+}
+
 TEST_F(OpeningSources, FilesWithoutPathsAreReadFromTheirBundleAsOftenAsNeeded) {
   std::vector<std::string> expected;
   for (int file = 0; file < 70; ++file) {
