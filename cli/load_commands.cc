@@ -19,6 +19,7 @@ constexpr const char* kOperandsHelp =
 several files or a pattern, as one load; or - for standard input. TARGET is one of:
   shop.db, sqlite:PATH                  SQLite (also .sqlite and .sqlite3)
   postgresql://user@host:port/database  PostgreSQL, with PG* variables and .pgpass
+  mssql://user@host:port/database       SQL Server, with WAYBILL_MSSQL_PASSWORD
   @NAME                                 a connection in the daemon's config
 Any of these databases can be SOURCE too, with --source-table or --query.)";
 

@@ -17,8 +17,9 @@ constexpr const char* kSelectColumns = R"(
     CASE WHEN is_computed = 1 OR is_column_set = 1
       OR COLUMNPROPERTY(object_id, name, 'GeneratedAlwaysType') > 0 THEN 1 ELSE 0 END,
     CASE WHEN user_type_id <> system_type_id THEN 1 ELSE 0 END, is_ansi_padded,
-    CASE WHEN OBJECT_DEFINITION(default_object_id) LIKE '%NEXT VALUE FOR%' THEN 1 ELSE 0 END
-  FROM sys.columns WHERE object_id = {} ORDER BY column_id)";
+    CASE WHEN column_id IN (SELECT parent_column_id FROM sys.default_constraints
+      WHERE parent_object_id = {0} AND definition LIKE '%NEXT VALUE FOR%') THEN 1 ELSE 0 END
+  FROM sys.columns WHERE object_id = {0} ORDER BY column_id)";
 
 constexpr const char* kSelectForeignKeys = R"(
   SELECT f.object_id, f.name,

@@ -109,15 +109,20 @@ TargetType widened(const bcp::Type& old, const ValueType& value, const TypeSyste
 }
 
 // FreeTDS names no collation in its INSERT BULK, so only the database's code page is sure to be
-// understood. The encoder still checks each value against the column's own.
-void stage_foreign_text(Plan& plan, uint32_t code_page) {
+// understood; the encoder still checks each value against the column's own. And text, ntext and
+// image are staged as their successors, which can be compared.
+void choose_stage_types(Plan& plan, uint32_t code_page) {
   for (size_t i = 0; i < plan.routes.size(); ++i) {
     const Column& column = plan.encoding.columns[i];
     const bcp::Type type = bcp::field_of(column).type;
-    if (!bcp::is_narrow(type.base) || type.code_page == code_page) continue;
+    const bool foreign = bcp::is_narrow(type.base) && type.code_page != code_page;
+    const bool old =
+        type.base == Base::text || type.base == Base::ntext || type.base == Base::image;
+    if (!foreign && !old) continue;
     const size_t collation = column.type.find(' ');
     plan.routes[i].stage_type =
-        bcp::type_name({.length = type.length > kMaxSizedUnits ? 0 : type.length}) +
+        bcp::type_name({.base = bcp::is_binary(type.base) ? Base::varbinary : Base::nvarchar,
+                        .length = type.length > kMaxSizedUnits ? 0 : type.length}) +
         (collation == std::string::npos ? "" : column.type.substr(collation));
     plan.routes[i].cast = column.type;
   }
@@ -145,15 +150,9 @@ void check_window(const Plan& plan) {
               "SQL Server keeps seven digits of a second. Give --from and --to no more than that.");
 }
 
-void warn_of_columns(Plan& plan, const Definition& definition) {
+void warn_of_sequences(Plan& plan, const Definition& definition) {
   for (const CatalogColumn& column : definition.columns) {
-    if (!is_loaded(plan, column.name)) continue;
-    if (column.trims) {
-      plan.warnings.push_back(fmt::format(
-          "the column {} was made with ANSI_PADDING off, so the server trims its values' ends.",
-          quote(column.name)));
-    }
-    if (column.from_sequence) {
+    if (column.from_sequence && is_loaded(plan, column.name)) {
       plan.warnings.push_back(fmt::format(
           "the column {} has its default from a sequence, which the load does not move. If its "
           "values pass that, run ALTER SEQUENCE ... RESTART WITH a higher one.",
@@ -211,14 +210,17 @@ Plan plan_for(const Assignment& assignment, const MakePlan& task, const Place& p
   }
   TypeSystem types = bcp::type_system(task, code_page);
   types.widened = [&](const TargetType& old, const ValueType& value) {
-    return widened(bcp::parse_type(old.declared, code_page).value(), value, types);
+    const auto column = std::ranges::find_if(definition.columns, [&](const CatalogColumn& each) {
+      return each.type && bcp::type_name(*each.type) == old.declared;
+    });
+    return widened(column->type.value(), value, types);
   };
   Plan plan = plan_columns(assignment.request, task, place.display(), table, types);
   bcp::lay_out(plan, task);
-  stage_foreign_text(plan, code_page);
+  choose_stage_types(plan, code_page);
   check_indexes(plan);
   check_window(plan);
-  warn_of_columns(plan, definition);
+  warn_of_sequences(plan, definition);
   plan.schema = place.schema;
   plan.table = place.table;
   plan.definition = definition.fingerprint;

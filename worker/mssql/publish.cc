@@ -39,6 +39,7 @@ class Publisher {
   void take_steps(const std::vector<Step>& steps);
   void publish_rows(const Place& place);
   void make_new_table();
+  void warn_of_trimming(const Definition& definition);
   void fill_old_table(const Place& place);
 
   Transaction transaction_;
@@ -95,6 +96,26 @@ void Publisher::make_new_table() {
   }
 }
 
+// A column that was made with ANSI_PADDING off drops the spaces or zeros that a value ends in.
+void Publisher::warn_of_trimming(const Definition& definition) {
+  std::string ends_blank;
+  for (const CatalogColumn& column : definition.columns) {
+    if (!column.trims || !is_loaded(plan_, column.name)) continue;
+    ends_blank += ends_blank.empty() ? "" : " OR ";
+    ends_blank += each_name({column.name}, column.type_name == "varchar"
+                                               ? "DATALENGTH({0}) > DATALENGTH(RTRIM({0}))"
+                                               : "SUBSTRING({0}, DATALENGTH({0}), 1) = 0x00");
+  }
+  if (ends_blank.empty()) return;
+  const std::string sql =
+      fmt::format("SELECT TOP (1) 1 FROM {} WHERE {}", batch_.stage(), ends_blank);
+  if (transaction_.run(sql).rows() == 0) return;
+  publication_.warnings.push_back(
+      fmt::format("the table {} has columns that were made with ANSI_PADDING off, so the server "
+                  "trims the spaces or zeros that some of the values end in.",
+                  quote(plan_.display)));
+}
+
 void Publisher::fill_old_table(const Place& place) {
   const Assignment& assignment = transaction_.assignment();
   const bool locked = overwrites(options_.mode);
@@ -121,6 +142,7 @@ void Publisher::fill_old_table(const Place& place) {
     }
     check_keys(transaction_, definition, batch_.stage());
   }
+  warn_of_trimming(definition);
   take_steps(fill_table(plan_, options_, definition, batch_.stage()));
   // To lock a table without changing it takes a right that `append` does not need. So it looks
   // again, now that its INSERT has done that.

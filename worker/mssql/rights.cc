@@ -74,6 +74,7 @@ void check_rights(Transaction& transaction, const Place& place, const Definition
     for (const std::string& permission : need.permissions) sql += ", " + holds(need, permission);
   }
   const Result result = transaction.run(sql);
+  if (result.text(0, 0) == "dbo") return;  // Nothing can be granted or denied to the owner.
 
   std::vector<std::string> grants;
   size_t column = 1;
@@ -90,11 +91,9 @@ void check_rights(Transaction& transaction, const Place& place, const Definition
   }
   if (grants.empty()) return;
   throw Error(codes::permission_denied,
-              fmt::format("the user {} may not load the table {}{}. Have its owner run: {}",
-                          quote(result.text(0, 0)), quote(place.display()),
-                          request.table.stage_schema.empty()
-                              ? ", with a stage in its schema rather than in a --stage-schema"
-                              : "",
+              fmt::format("the user {} may not load the table {} through a stage in the schema {}, "
+                          "which --stage-schema chooses. Have the owner run: {}",
+                          quote(result.text(0, 0)), quote(place.display()), quote(stage_schema),
                           printable(fmt::format("{}", fmt::join(grants, " ")))));
 }
 
