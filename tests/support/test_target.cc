@@ -3,6 +3,7 @@
 #include <ostream>
 #include <stdexcept>
 
+#include "tests/support/mssql_server.h"
 #include "tests/support/postgres_server.h"
 #include "tests/support/scratch.h"
 
@@ -65,6 +66,58 @@ class PostgresTestTarget : public TestTarget {
   std::string url_ = PostgresServer::shared().url(PostgresServer::shared().create_database());
 };
 
+class MssqlTestTarget : public TestTarget {
+ public:
+  std::string url() const override { return database_.url(); }
+  std::unique_ptr<Sql> connect() const override { return connect_mssql(url()); }
+
+  Rows query(const std::string& sql) const override { return kept().query(sql); }
+
+  Names tables() const override {
+    return kept().column(
+        "SELECT name FROM sys.tables WHERE name NOT LIKE '[_]waybill[_]%' ORDER BY 1");
+  }
+
+  Names stages() const override {
+    return kept().column(
+        "SELECT QUOTENAME(SCHEMA_NAME(schema_id)) + '.' + QUOTENAME(name) FROM sys.tables"
+        " WHERE name LIKE '[_]waybill[_]stage[_]%' ORDER BY 1");
+  }
+
+  Rows query_stage(const std::string& sql) const override {
+    return query(with_table(sql, only(stages())));
+  }
+
+  Dialect dialect() const override {
+    return {.timestamp = "datetime2",
+            .zoned_timestamp = "datetimeoffset",
+            .identity = "int IDENTITY PRIMARY KEY",
+            .twice_id = "AS (id * 2) PERSISTED",
+            .log_inserts =
+                "CREATE TRIGGER see ON t AFTER INSERT AS INSERT INTO seen SELECT id FROM inserted",
+            .admit_readers =
+                "IF EXISTS (SELECT 1 FROM sys.databases WHERE name = DB_NAME()"
+                " AND (snapshot_isolation_state = 0 OR is_read_committed_snapshot_on = 0))"
+                " EXEC ('ALTER DATABASE CURRENT SET ALLOW_SNAPSHOT_ISOLATION ON; ALTER DATABASE"
+                " CURRENT SET READ_COMMITTED_SNAPSHOT ON WITH ROLLBACK IMMEDIATE')",
+            .begin_snapshot = "SET TRANSACTION ISOLATION LEVEL SNAPSHOT; BEGIN TRANSACTION",
+            .indexed_columns =
+                "SELECT COL_NAME(object_id, column_id) FROM sys.index_columns"
+                " WHERE object_id = OBJECT_ID('t')",
+            .estimated_rows = "SELECT [rows] FROM sys.dm_db_stats_properties(OBJECT_ID('t'), 1)"};
+  }
+
+ private:
+  // A login costs far more than most of the tests' statements.
+  Sql& kept() const {
+    if (!kept_) kept_ = connect();
+    return *kept_;
+  }
+
+  MssqlDatabase database_;
+  mutable std::unique_ptr<Sql> kept_;
+};
+
 class SqliteTestTarget : public TestTarget {
  public:
   std::string url() const override { return folder_ / "target.db"; }
@@ -125,11 +178,13 @@ class SqliteTestTarget : public TestTarget {
 }  // namespace
 
 std::ostream& operator<<(std::ostream& stream, Engine engine) {
+  if (engine == Engine::mssql) return stream << "Mssql";
   return stream << (engine == Engine::sqlite ? "Sqlite" : "Postgres");
 }
 
 std::unique_ptr<TestTarget> make_target(Engine engine) {
   if (engine == Engine::sqlite) return std::make_unique<SqliteTestTarget>();
+  if (engine == Engine::mssql) return std::make_unique<MssqlTestTarget>();
   return std::make_unique<PostgresTestTarget>();
 }
 

@@ -10,7 +10,7 @@
 
 namespace waybill::test {
 
-enum class Engine : uint8_t { sqlite, postgres };
+enum class Engine : uint8_t { sqlite, postgres, mssql };
 
 std::ostream& operator<<(std::ostream& stream, Engine engine);
 
@@ -27,7 +27,7 @@ struct Dialect {
   std::string estimated_rows;   // How many rows the statistics give.
 };
 
-// An empty database to load into, seen from outside Waybill. Each call makes its own connection.
+// An empty database to load into, seen from outside Waybill. No call keeps a lock.
 class TestTarget {
  public:
   virtual ~TestTarget() = default;
@@ -38,21 +38,22 @@ class TestTarget {
   virtual std::unique_ptr<Sql> connect() const = 0;
   // Sorted, and without Waybill's own.
   virtual std::vector<std::string> tables() const = 0;
-  // Tables in PostgreSQL. In SQLite, the paths of the files beside the target, but for its own
+  // Tables in a server. In SQLite, the paths of the files beside the target, but for its own
   // -journal, -wal and -shm.
   virtual std::vector<std::string> stages() const = 0;
   // Runs SQL where the one stage is, with each `{}` replaced by the table that holds its rows.
   virtual Rows query_stage(const std::string& sql) const = 0;
   virtual Dialect dialect() const = 0;
 
-  Rows query(const std::string& sql) const { return connect()->query(sql); }
-  std::string value(const std::string& sql) const { return connect()->value(sql); }
+  virtual Rows query(const std::string& sql) const { return connect()->query(sql); }
+  std::string value(const std::string& sql) const { return query(sql).at(0).at(0); }
   int64_t count(const std::string& table) const {
     return std::stoll(value("SELECT count(*) FROM " + table));
   }
 };
 
-// A database on the shared server, or target.db (not yet made) in a scratch folder of its own.
+// A database on the shared server or on that of tests/support/mssql_server.h, or target.db (not yet
+// made) in a scratch folder of its own.
 std::unique_ptr<TestTarget> make_target(Engine engine);
 
 }  // namespace waybill::test

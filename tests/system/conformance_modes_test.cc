@@ -10,6 +10,7 @@ using testing::IsEmpty;
 
 using ConformanceModes = ConformanceFixture;
 FOR_EACH_TARGET(ConformanceModes);
+FOR_SQL_SERVER(ConformanceModes);
 
 TEST_P(ConformanceModes, EachModeLeavesItsRowsAndCountsThem) {
   for (const Case& mode : overwriting) {

@@ -47,6 +47,7 @@ class ConformanceRecovery : public ConformanceFixture {
   Sandbox elsewhere;
 };
 FOR_EACH_TARGET(ConformanceRecovery);
+FOR_SQL_SERVER(ConformanceRecovery);
 
 TEST_P(ConformanceRecovery, AReplaceKilledAtAnyStepHappensOnce) { crash_at_each(overwriting[0]); }
 TEST_P(ConformanceRecovery, AWindowKilledAtAnyStepHappensOnce) { crash_at_each(overwriting[1]); }

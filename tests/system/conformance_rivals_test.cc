@@ -62,6 +62,7 @@ class ConformanceRivals : public ConformanceFixture {
   Sandbox elsewhere;
 };
 FOR_EACH_TARGET(ConformanceRivals);
+FOR_SQL_SERVER(ConformanceRivals);
 
 TEST_P(ConformanceRivals, TwoLoadsEndAsIfOneRanAfterTheOther) {
   for (const Sandbox* other : {&sandbox, &elsewhere}) {

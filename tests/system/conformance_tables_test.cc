@@ -13,6 +13,7 @@ class ConformanceTables : public ConformanceFixture {
   std::vector<std::string> indexed() { return target->connect()->column(dialect.indexed_columns); }
 };
 FOR_EACH_TARGET(ConformanceTables);
+FOR_SQL_SERVER(ConformanceTables);
 
 TEST_P(ConformanceTables, ViewsIndexesTriggersAndConstraintsStay) {
   make_table();

@@ -53,13 +53,13 @@ class CrashPoints : public LoadFixture {
   }
 
   void reset_table(const std::string& mode) {
-    if (postgres()) {
+    if (GetParam() != Engine::sqlite) {
       target->query("DROP TABLE IF EXISTS t");
     } else {
       std::filesystem::remove(target->url());
     }
     if (mode == "append")
-      target->query("CREATE TABLE t (id bigint, name text, amount numeric, day date)");
+      target->query("CREATE TABLE t (id bigint, name varchar(20), amount numeric(9,2), day date)");
   }
 
   void expect_all_or_nothing() {
@@ -69,6 +69,7 @@ class CrashPoints : public LoadFixture {
   }
 };
 FOR_EACH_TARGET(CrashPoints);
+FOR_SQL_SERVER(CrashPoints);
 
 TEST_P(CrashPoints, KillingTheProcessAtEachAppendsOnce) { crash_at_each("kill", "append"); }
 TEST_P(CrashPoints, KillingTheDaemonAtEachCreatesOnce) { crash_at_each("kill_daemon", "create"); }

@@ -2,13 +2,18 @@
 
 #include <gmock/gmock.h>
 
+#include "tests/support/mssql_server.h"
 #include "tests/support/sandbox.h"
 
 namespace waybill::test {
 
-// Loads of in.csv into the table `t`, on either engine.
+// Loads of in.csv into the table `t`, on any engine.
 class LoadFixture : public EachTarget {
  protected:
+  void SetUp() override {
+    if (mssql() && mssql_url().empty()) GTEST_SKIP() << kNoMssqlServer;
+  }
+
   Arguments command(const Arguments& flags = {}, const std::string& source = "in.csv") const {
     Arguments all{"load", source, target->url(), "--table", "t", "--json"};
     all.insert(all.end(), flags.begin(), flags.end());
@@ -48,6 +53,12 @@ class LoadFixture : public EachTarget {
   }
 
   bool postgres() const { return GetParam() == Engine::postgres; }
+  bool mssql() const { return GetParam() == Engine::mssql; }
 };
+
+// Runs a suite of this fixture on SQL Server, as Live/SUITE.TEST/Mssql.
+#define FOR_SQL_SERVER(suite)                                                            \
+  INSTANTIATE_TEST_SUITE_P(Live, suite, testing::Values(::waybill::test::Engine::mssql), \
+                           testing::PrintToStringParamName())
 
 }  // namespace waybill::test

@@ -9,6 +9,7 @@ using testing::IsEmpty;
 
 using Loading = LoadFixture;
 FOR_EACH_TARGET(Loading);
+FOR_SQL_SERVER(Loading);
 
 std::string ones_then(int rows, const std::string& last) {
   std::string csv = "n\n";
@@ -79,7 +80,8 @@ TEST_P(Loading, AStreamThatOutgrowsItsSampleStopsAndNamesType) {
 }
 
 TEST_P(Loading, ColumnsMatchByFoldedNameAndMissingOnesTakeTheirDefault) {
-  target->query("CREATE TABLE t (cost_total integer, name text, kept text DEFAULT 'yes')");
+  target->query(
+      "CREATE TABLE t (cost_total integer, name varchar(9), kept varchar(9) DEFAULT 'yes')");
   EXPECT_THAT(load("Name,Cost Total $\nx,5\n", {"--mode", "append"}).at("warnings").dump(),
               HasSubstr("kept"));
   EXPECT_THAT(expect_refusal(load("name\ny\n", {"--mode", "append", "--require-columns"}, 3),
@@ -132,9 +134,14 @@ TEST_P(Loading, EachLimitStopsTheLoadWithItsCode) {
   refused("--max-row-bytes", "4000", "row_bytes_exceeded");
   refused("--max-bytes", "100", "ipc_metadata_limit_exceeded");
   refused("--max-bytes", "4000", "row_exceeds_frame_limit");
-  refused("--max-bytes", "5200", "ipc_frame_limit_exceeded");
+  // In UTF-16 the long row passes the limit as encoded before it does as sent.
+  if (!mssql()) refused("--max-bytes", "5200", "ipc_frame_limit_exceeded");
   refused("--max-total-encoded-bytes", "50000", "total_encoded_bytes_exceeded");
-  refused("--stage-allocated-bytes-stop-threshold", "50000", "stage_allocation_exceeded");
+  if (mssql() && target->value("SELECT OBJECT_ID('sys.allocation_units')") == "NULL") {
+    expect_refusal(load(csv, {"--stage-allocated-bytes-stop-threshold", "50000"}, 2), "bad_usage");
+  } else {
+    refused("--stage-allocated-bytes-stop-threshold", "50000", "stage_allocation_exceeded");
+  }
   sandbox.set_faults("importer.before_import=hold");
   expect_refusal(load(csv, {"--timeout", "300ms"}, 1), "timed_out");
   EXPECT_THAT(target->tables(), IsEmpty());

@@ -9,6 +9,8 @@ namespace fs = std::filesystem;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
+constexpr const char* kNeedsPassword = "a service cannot resume alone what needs a password";
+
 class Recovery : public LoadFixture {
  protected:
   Recovery() { sandbox.write("in.csv", make_csv(1000)); }
@@ -29,6 +31,7 @@ class Recovery : public LoadFixture {
   }
 };
 FOR_EACH_TARGET(Recovery);
+FOR_SQL_SERVER(Recovery);
 
 TEST_P(Recovery, ARepeatJoinsItsJobAndImportsOnlyWhatIsMissing) {
   cut_off_at("importer.after_import@6");
@@ -40,6 +43,7 @@ TEST_P(Recovery, ARepeatJoinsItsJobAndImportsOnlyWhatIsMissing) {
 }
 
 TEST_P(Recovery, AServicePublishesACompleteStageByItselfWithoutTheSource) {
+  if (mssql()) GTEST_SKIP() << kNeedsPassword;
   cut_off_at("importer.before_audit");
   fs::remove(sandbox.path("in.csv"));
   sandbox.start_daemon();
@@ -48,6 +52,7 @@ TEST_P(Recovery, AServicePublishesACompleteStageByItselfWithoutTheSource) {
 }
 
 TEST_P(Recovery, AServiceRefusesASourceThatChangedWhileItWasDown) {
+  if (mssql()) GTEST_SKIP() << kNeedsPassword;
   cut_off_at("importer.after_import@6");
   sandbox.write("in.csv", make_csv(1001));
   sandbox.start_daemon();
@@ -94,7 +99,7 @@ TEST_P(Recovery, ADamagedChunkFileIsEncodedAgainAndNeverImported) {
   const std::vector<std::string> files = sandbox.spool_files();
   const auto chunk = [&](size_t i) { return sandbox.state() / "spool" / files.at(i); };
   std::string bytes = read_file(chunk(0));
-  bytes.replace(bytes.find("name 7"), 6, "name 8");
+  bytes.at(bytes.size() / 2) ^= 1;
   for (size_t i = 0; i < 3; ++i) fs::permissions(chunk(i), fs::perms::owner_all);
   write_file(chunk(0), bytes);
   fs::resize_file(chunk(1), 10);
@@ -142,6 +147,7 @@ TEST_P(Recovery, WorkersDieWithTheirDaemon) {
 }
 
 TEST_P(Recovery, ACancelOutlivesTheDaemonThatTookIt) {
+  if (mssql()) GTEST_SKIP() << kNeedsPassword;
   sandbox.set_faults("importer.before_publish=hold,importer.before_settle=kill_all");
   const std::string job = sandbox.json(command({"--detach"})).at("job");
   sandbox.wait_for_hold("importer.before_publish");
