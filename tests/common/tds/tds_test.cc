@@ -1,5 +1,13 @@
 #include <gmock/gmock.h>
+
+// Both GoogleTest and db-lib define these two.
+#pragma push_macro("FAIL")
+#pragma push_macro("SUCCEED")
+#undef FAIL
+#undef SUCCEED
 #include <sybdb.h>
+#pragma pop_macro("FAIL")
+#pragma pop_macro("SUCCEED")
 
 #include <array>
 #include <cstring>
@@ -108,7 +116,7 @@ TEST(TdsValues, ATimeKeepsItsSeventhDigitAndItsOffset) {
   const std::string_view theirs(room.bytes.data(),
                                 from_native(bcp::Base::datetimeoffset, native, room));
   DBDATEREC2 parts{};
-  ASSERT_EQ(dbanydatecrack(nullptr, &parts, SYBMSDATETIMEOFFSET, theirs.data()), SUCCEED);
+  ASSERT_TRUE(dbanydatecrack(nullptr, &parts, SYBMSDATETIMEOFFSET, theirs.data()));
   EXPECT_EQ((std::array{parts.dateyear, parts.datehour, parts.datesecond, parts.datensecond,
                         parts.datetzone}),
             (std::array{1970, 1, 1, 100, 60}));
