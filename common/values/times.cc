@@ -8,6 +8,7 @@
 #include "common/values/calendar.h"
 #include "common/values/date_pattern.h"
 #include "common/values/decimal_digits.h"
+#include "common/values/digit_pairs.h"
 #include "common/values/plain_number.h"
 #include "common/values/time_spellings.h"
 #include "common/values/zones.h"
@@ -164,14 +165,6 @@ Misfit read_general_time(std::string_view text, const ValueRule& rule, TimeOfDay
   const Misfit misfit = read_clock(text, rule, time);
   const bool rounds_to_tomorrow = time.seconds + (time.nanos / kNanosPerSecond) == kSecondsPerDay;
   return misfit == Misfit::none && rounds_to_tomorrow ? Misfit::range : misfit;
-}
-
-template <size_t kDigits>
-char* write_digits(uint32_t value, char* out) {
-  for (size_t i = kDigits; i > 0; --i, value /= 10) {
-    out[i - 1] = static_cast<char>('0' + (value % 10));
-  }
-  return out + kDigits;
 }
 
 char* write_clock(uint32_t seconds, uint32_t nanos, char* out) {

@@ -12,6 +12,7 @@
 
 #include "common/postgres/built_in_types.h"
 #include "common/values/calendar.h"
+#include "common/values/digit_pairs.h"
 #include "common/values/strings.h"
 #include "common/values/times.h"
 
@@ -35,15 +36,6 @@ Number load(const char* at) {
   return static_cast<Number>(word);
 }
 
-constexpr auto kDigitPairs = [] {
-  std::array<char, 200> digits{};
-  for (size_t i = 0; i < 100; ++i) {
-    digits[2 * i] = static_cast<char>('0' + (i / 10));
-    digits[(2 * i) + 1] = static_cast<char>('0' + (i % 10));
-  }
-  return digits;
-}();
-
 // A numeric is count | weight | sign | scale | count digits of base 10,000, in 16 bits each.
 bool put_numeric(std::string_view field, RowBlock& block) {
   constexpr size_t kHeadBytes = 8;
@@ -57,23 +49,19 @@ bool put_numeric(std::string_view field, RowBlock& block) {
     block.put_text(sign == 0xC000 ? "NaN" : (sign == 0xD000 ? "Infinity" : "-Infinity"));
     return true;
   }
-  const auto digit = [&](int at) -> size_t {
+  const auto digit = [&](int at) -> uint32_t {
     return at >= 0 && at < count
                ? load<uint16_t>(field.data() + kHeadBytes + (2 * static_cast<size_t>(at))) % 10'000
                : 0;
-  };
-  const auto write_four = [](size_t value, char* out) {
-    std::memcpy(out, &kDigitPairs[2 * (value / 100)], 2);
-    std::memcpy(out + 2, &kDigitPairs[2 * (value % 100)], 2);
   };
 
   char* out = block.room((4 * std::max(weight, 0)) + scale + 16);
   if (sign != 0) *out++ = '-';
   out = std::to_chars(out, out + 4, weight < 0 ? 0 : digit(0)).ptr;
-  for (int at = 1; at <= weight; ++at, out += 4) write_four(digit(at), out);
+  for (int at = 1; at <= weight; ++at) out = write_digits<4>(digit(at), out);
   if (scale > 0) *out++ = '.';
   for (int done = 0; done < scale; done += 4)
-    write_four(digit(weight + 1 + (done / 4)), out + done);
+    write_digits<4>(digit(weight + 1 + (done / 4)), out + done);
   block.wrote(out + scale);
   return true;
 }
