@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <type_traits>
 
 #include "common/bcp/type.h"
 #include "common/error/error.h"
@@ -21,9 +22,8 @@ namespace {
 constexpr uint64_t kMillisPerDay = 86'400'000;
 constexpr int kClrType = 240;
 
-constexpr const char* kBegin = R"(
-IF EXISTS (SELECT 1 FROM sys.databases WHERE name = DB_NAME() AND snapshot_isolation_state = 1)
-  SET TRANSACTION ISOLATION LEVEL SNAPSHOT)";
+constexpr const char* kAllowsSnapshots =
+    "SELECT 1 FROM sys.databases WHERE name = DB_NAME() AND snapshot_isolation_state = 1";
 
 constexpr std::string_view kFindColumns = R"(
 SELECT c.name, t.name, c.max_length, c.collation_name, c.is_nullable, k.key_ordinal
@@ -87,8 +87,8 @@ class MssqlSnapshot : public database::Snapshot {
   explicit MssqlSnapshot(const database::Login& login)
       : connection_(login.database, login.secrets, "waybill source"),
         interrupter_(login.control, [this] { connection_.interrupt(); }) {
-    connection_.run(kBegin);
-    connection_.run("BEGIN TRANSACTION");
+    if (run(kAllowsSnapshots).rows() > 0) run("SET TRANSACTION ISOLATION LEVEL SNAPSHOT");
+    run("BEGIN TRANSACTION");
   }
 
   std::vector<ListedTable> tables() override {
