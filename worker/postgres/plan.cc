@@ -125,6 +125,17 @@ Names statements_of(Transaction& transaction, const Place& place, const Plan& pl
   return statements;
 }
 
+// A source with a catalog has a NULL of its own, so its empty bit string or tsvector is a value.
+void keep_empty_values(Plan& plan, const SourceShape& shape) {
+  for (size_t i = 0; i < plan.routes.size(); ++i) {
+    Column& column = plan.encoding.columns[i];
+    if (storage_of(column) == Storage::converted &&
+        shape.columns[plan.routes[i].source_index].declared) {
+      column.storage = static_cast<uint32_t>(Storage::string);
+    }
+  }
+}
+
 }  // namespace
 
 Probed probe(Connection& connection) {
@@ -165,6 +176,7 @@ Plan make_plan(Connection& connection, const MakePlan& task) {
       plan_columns(request, task, place.display(),
                    place.exists() ? std::optional(definition.columns) : std::nullopt, types);
   avoid_system_columns(plan);
+  keep_empty_values(plan, task.shape);
   plan.schema = place.schema;
   plan.table = place.table;
   plan.definition = definition.fingerprint;
