@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/postgres/table_name.h"
+#include "worker/postgres/table_name.h"
 #include "worker/postgres/transaction.h"
 #include "worker/target/columns.h"
 

@@ -20,8 +20,6 @@
 namespace waybill::postgres {
 namespace {
 
-// PostgreSQL counts from 2000-01-01.
-constexpr int32_t kEpochDays = 10'957;
 constexpr int64_t kEpochSeconds = int64_t{kEpochDays} * 86'400;
 
 // The most that a field takes beyond the length of its text.

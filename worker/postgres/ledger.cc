@@ -5,8 +5,8 @@
 #include <sstream>
 #include <utility>
 
-#include "common/postgres/table_name.h"
 #include "common/text/printable.h"
+#include "worker/postgres/table_name.h"
 #include "worker/target/columns.h"
 #include "worker/target/target.h"
 

@@ -10,26 +10,8 @@
 namespace waybill::postgres {
 namespace {
 
-constexpr uint32_t kMaxFractionDigits = 6;
 constexpr uint32_t kMaxVarcharLength = 10'485'760;
 constexpr uint32_t kMaxNumericPrecision = 1000;
-
-ValueType text_type(int32_t modifier) {
-  return {.length = modifier < 0 ? 0 : static_cast<uint32_t>(modifier - kModifierBias)};
-}
-
-ValueType numeric_type(int32_t modifier) {
-  if (modifier < 0) return {.kind = Kind::decimal};
-  const int32_t packed = modifier - kModifierBias;
-  return {.kind = Kind::decimal,
-          .precision = static_cast<uint32_t>(packed >> 16),
-          .scale = ((packed & 0x7ff) ^ 0x400) - 0x400};  // Eleven bits, signed.
-}
-
-ValueType clock_type(Kind kind, int32_t modifier) {
-  return {.kind = kind,
-          .fraction_digits = modifier < 0 ? kMaxFractionDigits : static_cast<uint32_t>(modifier)};
-}
 
 std::optional<ValueType> encoded_as(uint32_t oid, int32_t modifier) {
   switch (oid) {

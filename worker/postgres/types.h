@@ -3,37 +3,10 @@
 #include <cstdint>
 #include <string>
 
+#include "common/postgres/built_in_types.h"
 #include "worker/target/columns.h"
 
 namespace waybill::postgres {
-
-// The built-in types' oids, which never change.
-namespace oids {
-inline constexpr uint32_t kBool = 16;
-inline constexpr uint32_t kBytea = 17;
-inline constexpr uint32_t kChar = 18;
-inline constexpr uint32_t kName = 19;
-inline constexpr uint32_t kInt8 = 20;
-inline constexpr uint32_t kInt2 = 21;
-inline constexpr uint32_t kInt4 = 23;
-inline constexpr uint32_t kText = 25;
-inline constexpr uint32_t kFloat4 = 700;
-inline constexpr uint32_t kFloat8 = 701;
-inline constexpr uint32_t kMoney = 790;
-inline constexpr uint32_t kBpchar = 1042;
-inline constexpr uint32_t kVarchar = 1043;
-inline constexpr uint32_t kDate = 1082;
-inline constexpr uint32_t kTime = 1083;
-inline constexpr uint32_t kTimestamp = 1114;
-inline constexpr uint32_t kTimestampTz = 1184;
-inline constexpr uint32_t kInterval = 1186;
-inline constexpr uint32_t kTimeTz = 1266;
-inline constexpr uint32_t kNumeric = 1700;
-inline constexpr uint32_t kUuid = 2950;
-inline constexpr uint32_t kJsonb = 3802;
-}  // namespace oids
-
-inline constexpr int32_t kModifierBias = 4;  // Added to the modifiers of strings and of numeric.
 
 // Column::storage. All but the first are staged as text and converted at publication.
 enum class Storage : uint8_t {

@@ -1,4 +1,4 @@
-#include "common/postgres/table_name.h"
+#include "worker/postgres/table_name.h"
 
 #include <fmt/core.h>
 
