@@ -26,9 +26,8 @@ bool describes_a_file(const InputOptions& input) {
   return !(input.delimiter + input.encoding + input.escape + input.quote + input.format +
            input.format_file + input.filename_column)
               .empty() ||
-         !input.null_words.empty() || !input.column_null_words.empty() || !input.names.empty() ||
-         input.no_header || input.keep_empty_rows || input.first_line + input.skip_last > 0 ||
-         input.decimal_mark == DecimalMark::comma;
+         !input.names.empty() || input.no_header || input.keep_empty_rows ||
+         input.first_line + input.skip_last > 0 || input.decimal_mark == DecimalMark::comma;
 }
 
 void check_database_flags(const LoadRequest& request, const DatabaseOptions& database,
@@ -54,7 +53,7 @@ void check_database_flags(const LoadRequest& request, const DatabaseOptions& dat
       "--lookback reads rows again, so it needs --incremental and --mode merge.");
   refuse_database_load_if(
       describes_a_file(input),
-      "a flag that says how a file is written, such as --delimiter, --null or "
+      "a flag that says how a file is written, such as --delimiter or "
       "--skip, means nothing to a database. Drop it, and change values with --query.");
   if (!reads_many_tables(database)) return;
   refuse_database_load_if(!table.name.empty() && !table.name.ends_with(kEachTable),

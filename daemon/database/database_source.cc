@@ -10,6 +10,7 @@
 #include "common/text/name_index.h"
 #include "common/text/names.h"
 #include "common/text/printable.h"
+#include "daemon/csv/null_words.h"
 #include "daemon/database/increment.h"
 #include "daemon/mssql/mssql_source.h"
 #include "daemon/postgres/postgres_source.h"
@@ -93,6 +94,7 @@ class DatabaseSource : public RowSource {
     heading_.catalog = columns;
     for (const SourceColumn& column : columns) heading_.headers.push_back(column.header);
     remarks_.warnings = snapshot_->warnings();
+    null_words_ = NullWords(request.input, heading_.headers);
   }
 
   const SourceHeading& heading() const override { return heading_; }
@@ -111,6 +113,7 @@ class DatabaseSource : public RowSource {
       if (increment_ && ended) remarks_.bookmark = increment_->finish();
     }
     if (rows.empty() && fault_) std::rethrow_exception(fault_);
+    for (const Row& row : rows) null_words_.apply(row, block_->cells(row));
     return rows;
   }
 
@@ -131,6 +134,7 @@ class DatabaseSource : public RowSource {
   std::unique_ptr<Snapshot> snapshot_;  // Until the rows end.
   std::unique_ptr<Increment> increment_;
   std::unique_ptr<RowBlock> block_;
+  NullWords null_words_;
   SourceHeading heading_;
   SourceRemarks remarks_;
   std::exception_ptr fault_;

@@ -61,6 +61,10 @@ class RowBlock {
 
   // Those that have been ended, until the next `clear`.
   std::span<Row> rows();
+  // Those of one of them.
+  std::span<Cell> cells(const Row& row) {
+    return std::span(cells_).subspan(row.cells - cells_.data(), columns_);
+  }
 
  private:
   static constexpr ptrdiff_t kFullBytes = 64 << 10;

@@ -77,6 +77,8 @@ TEST_F(PostgresSource, ATableComesBackEqualFromSqlite) {
   target = make_target(Engine::sqlite);
   EXPECT_THAT(refused({"--source-table", "t"}, 3, "invalid_value"),
               testing::AllOf(HasSubstr("f8"), HasSubstr("--type")));
+  copy({"--source-table", "t", "--table", "u", "--null-in", "f8=NaN"});
+  EXPECT_EQ(target->value("SELECT f8 FROM u WHERE id = 3"), "NULL");
   copy({"--source-table", "t", "--type", "f8=text"});
   EXPECT_EQ(target->value("SELECT f8 FROM t WHERE id = 3"), "NaN");
 }
@@ -125,7 +127,7 @@ TEST_F(PostgresSource, AQueryThatIsWrongOrWritesOrFailsPartWayLoadsNothing) {
   refused({}, 2, "bad_usage");
   refused({"--query", "SELECT 1"}, 2, "bad_usage");
   refused({"--source-table", "orders", "--incremental", "id"}, 2, "bad_usage");
-  refused({"--source-table", "orders", "--null", "NA"}, 2, "bad_usage");
+  refused({"--source-table", "orders", "--skip", "1"}, 2, "bad_usage");
 }
 
 TEST_F(PostgresSource, CancellingEndsAReadThatIsBlocked) {

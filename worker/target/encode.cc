@@ -19,6 +19,10 @@ void refuse_value(const Encoding& encoding, const Column& column, const Row& row
                   printable(column.type), cell.null() ? "NULL" : quote(row.value(cell)), why);
   std::string advice =
       cell.null() ? "Give the row a value." : "Mend the value or, if it means NULL, pass --null.";
+  if (!cell.null() && column.rule.type.kind != Kind::text &&
+      why.find("--type") == std::string_view::npos) {
+    advice += fmt::format(" A new table keeps it with --type {}=text.", printable(column.name));
+  }
   if (column.rule.inferred && !cell.null()) {
     advice = fmt::format(
         "The type was inferred from the first rows, and this input cannot be read again. Set it "
