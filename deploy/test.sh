@@ -2,16 +2,17 @@
 # Installs the Debian packages that are missing, builds everything and runs the tests, which start
 # their own PostgreSQL on loopback.
 
-usage='usage: deploy/test.sh [--quick] [--werror] [--sanitize LIST] [-- CTEST_OPTION...]
+usage='usage: deploy/test.sh [--quick] [--werror] [--sanitize LIST] [--in FOLDER] [-- CTEST_OPTION...]
 
   --quick          only the unit tests and a few system tests
   --werror         treat warnings as errors
-  --sanitize LIST  such as address,undefined or thread; builds in a folder of its own'
+  --sanitize LIST  such as address,undefined or thread; builds in a folder of its own
+  --in FOLDER      build there instead'
 
 # shellcheck source=deploy/setup.sh
 source "$(dirname "$0")/setup.sh"
 
-folder=build
+folder=
 werror=OFF
 sanitize=
 selection=()
@@ -21,15 +22,17 @@ while (($# > 0)); do
     --werror) werror=ON ;;
     --sanitize)
       sanitize=${2:?needs a list, such as address,undefined}
-      folder=build-${sanitize//,/-}
       shift
       ;;
+    --in) folder=${2:?needs a folder} && shift ;;
     --) shift && break ;;
     -h | --help) echo "$usage" && exit 0 ;;
     *) echo "$usage" >&2 && exit 2 ;;
   esac
   shift
 done
+
+folder=${folder:-build${sanitize:+-${sanitize//,/-}}}
 
 set_up_tests
 configure "$folder" -DWAYBILL_TESTS=ON -DWAYBILL_WERROR="$werror" -DWAYBILL_SANITIZE="$sanitize"

@@ -65,6 +65,8 @@ add_dependencies(system_tests test_programs)
 set(quick "NamedConnection.*:PostgresTypes.*:SqliteLoad.*:CliStream.*:ServiceRequests.*")
 string(APPEND quick ":SocketPassing.*:PostgresRecovery.*Commit*:ServiceJobs.*Cancel*")
 string(APPEND quick ":Loading.*:Recovery.*:CrashPoints.KillingTheProcess*")
+string(APPEND quick ":ConformanceModes.*:ConformanceTables.*:BcpFiles.*:PostgresSource.ATable*")
+string(APPEND quick ":Sources.Json*:Rejects.*:Parquet.Keeps*")
 gtest_discover_tests(system_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST TEST_FILTER ${quick}
                      PROPERTIES LABELS quick TIMEOUT 600)
 gtest_discover_tests(system_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST TEST_FILTER -${quick}
