@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <string_view>
 
 #include "common/error/error.h"
 #include "common/text/printable.h"
+#include "common/values/numeral.h"
 #include "daemon/inference/decimal_commas.h"
 #include "daemon/source/column_union.h"
 
@@ -31,7 +33,12 @@ class FileSet final : public RowSource {
 
   std::span<const Row> next() override {
     while (source_) {
-      if (unplaced_.empty()) unplaced_ = source_->next();
+      if (unplaced_.empty()) {
+        unplaced_ = source_->next();
+        if (!own_marks_.empty() && own_marks_[file_] == DecimalMark::undecided) {
+          refuse_two_readings(unplaced_);
+        }
+      }
       if (!unplaced_.empty()) {
         match_columns();
         return place(take_rows(unplaced_, heading_.headers.size()));
@@ -104,6 +111,7 @@ class FileSet final : public RowSource {
   void survey() {
     std::vector<Presence> presence;
     std::vector<DecimalMark> marks;
+    bool any_comma_separated = false;
     for (uint32_t file = 0; file < request_.sources.size(); ++file) {
       if (file > 0) open_file(file);
       const SourceHeading& own = source_->heading();
@@ -120,11 +128,32 @@ class FileSet final : public RowSource {
         if (presence[column].leading == file) ++presence[column].leading;
       }
       merge_guesses(own.guesses);
+      any_comma_separated = any_comma_separated || own.comma_separated;
       marks.push_back(shown_decimal_mark(*source_, request_.input));
     }
     settle_decimal_marks(marks, heading_);
+    // A comma-separated file has the point whatever its locale, so it speaks for no other kind.
+    const bool unlike = any_comma_separated || !heading_.decimal_commas.empty();
+    if (unlike && !request_.input.all_text) own_marks_ = marks;
     for (size_t column = 0; column < presence.size(); ++column) {
       if (presence[column].files < request_.sources.size()) note_absence(column, presence[column]);
+    }
+  }
+
+  void refuse_two_readings(std::span<const Row> rows) const {
+    const size_t width = source_->heading().headers.size();
+    for (const Row& row : rows) {
+      for (size_t i = 0; i < width; ++i) {
+        if (row.cells[i].null()) continue;
+        const std::string_view value = row.value(row.cells[i]);
+        if (value.find_first_of(".,") == std::string_view::npos) continue;
+        if (!parse_numeral(value, '.') || !parse_numeral(value, ',')) continue;
+        throw Error(codes::ambiguous_input,
+                    fmt::format("{}, line {}: {} leaves the decimal mark in doubt, and the other "
+                                "files do not settle it. Pass --decimal point or --decimal comma; "
+                                "if the files differ in that, load them apart.",
+                                name(file_), row.line, quote(value)));
+      }
     }
   }
 
@@ -198,6 +227,7 @@ class FileSet final : public RowSource {
   std::map<std::string, std::set<std::string>> choices_;  // By the subject of a guess.
   SourceRemarks remarks_;                                 // Of the files that have ended.
   size_t warnings_left_out_ = 0;
+  std::vector<DecimalMark> own_marks_;  // By file, unless one that shows none may follow the rest.
 
   uint32_t file_ = 0;
   std::unique_ptr<RowSource> source_;

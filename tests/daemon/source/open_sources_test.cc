@@ -71,6 +71,22 @@ TEST_F(OpeningSources, SeveralFilesMatchByNameEachInItsOwnDialect) {
                                     request.sources[2].identity.size);
 }
 
+TEST_F(OpeningSources, AFileWithoutADecimalMarkFollowsOnlyFilesThatAgree) {
+  add("comma.csv", "a;b\n1,5;x\n");
+  add("whole.csv", "a;b\n7;x\n");
+  add("doubt.csv", "a;b\n1.234;x\n");
+  EXPECT_THAT(read().error, IsEmpty());
+  add("point.csv", "a;b\n1.5;x\n");
+  EXPECT_THAT(read().error, StartsWith("ambiguous_input: doubt.csv, line 2"));
+
+  request.sources.clear();
+  add("doubt.csv", "a;b\n1.234;x\n");
+  add("commas.csv", "a,b\n2.5,x\n");
+  EXPECT_THAT(read().error, StartsWith("ambiguous_input: doubt.csv, line 2"));
+  input.decimal_mark = DecimalMark::point;
+  EXPECT_THAT(read().rows, ElementsAre("1.234|x", "2.5|x"));
+}
+
 TEST_F(OpeningSources, NamesThatFoldAlikeInOneFileStayApart) {
   add("a.csv", "id,ID,x,x\n1,2,3,4\n");
   add("b.csv", "x,ID,x,Id\n7,6,8,5\n");
