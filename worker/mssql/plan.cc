@@ -143,6 +143,15 @@ void check_indexes(const Plan& plan) {
   }
 }
 
+// Neither brackets nor a schema keep the server from making such a table in tempdb.
+void check_not_temporary(const Place& place) {
+  if (!place.table.starts_with('#')) return;
+  throw Error(codes::bad_usage,
+              fmt::format("the table name {} starts with #, so the table would be temporary and "
+                          "vanish when the load ends. Give another with --table.",
+                          quote(place.table)));
+}
+
 void check_window(const Plan& plan) {
   const std::optional<Window>& window = plan.encoding.window;
   if (!window || std::max(window->from.size(), window->to.size()) <= kLongestBound) return;
@@ -204,6 +213,7 @@ Probed probe(Session& session) {
 
 Plan plan_for(const Assignment& assignment, const MakePlan& task, const Place& place,
               const Definition& definition, const std::string& stage_schema, uint32_t code_page) {
+  check_not_temporary(place);
   std::optional<std::vector<TableColumn>> table;
   if (place.exists()) {
     std::ranges::transform(definition.columns, std::back_inserter(table.emplace()), table_column);

@@ -57,6 +57,13 @@ TEST_F(MssqlPlan, AStageBecomesTheNewTableOnlyWithinItsSchema) {
                           HasSubstr("FROM [scratch].[_waybill_stage_j_0] s"), HasSubstr("KEY")));
 }
 
+TEST_F(MssqlPlan, ATableThatWouldVanishWithItsSessionIsRefused) {
+  source("id", Kind::integer);
+  const Place place{"dbo", "#t", 0, ""};
+  const auto planning = [&] { plan_for(assignment, task, place, definition, "scratch", 1252); };
+  EXPECT_THAT(planning, testing::ThrowsMessage<Error>(HasSubstr("temporary")));
+}
+
 TEST_F(MssqlPlan, AKeyThatWouldBeMaxIsRefusedBeforeTheLoad) {
   source("v").extent.utf16_units = 5000;
   options.indexes = {"v"};
