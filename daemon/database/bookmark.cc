@@ -66,6 +66,15 @@ std::string bookmark_name(const SourceSpec& source) {
     const auto found = std::ranges::find(database.settings, name, &Setting::name);
     if (found != database.settings.end()) place += (place.empty() ? "" : ":") + found->value;
   }
+  // Two servers, or two schemas of one, may differ in nothing else.
+  const bool has_host = std::ranges::any_of(
+      database.settings, [](const Setting& setting) { return setting.name == "host"; });
+  for (const Setting& setting : database.settings) {
+    if ((setting.name == "hostaddr" && !has_host) ||
+        (setting.name == "options" && setting.value.find("search_path") != std::string::npos)) {
+      place += ":" + setting.value;
+    }
+  }
   const std::string rows = source.query.empty() ? "table " + escape_word(source.table)
                                                 : "query " + hash_bytes(source.query).hex();
   return fmt::format("{} in {}", rows, escape_word(place));

@@ -84,7 +84,11 @@ class SqliteSnapshot : public database::Snapshot {
   }
 
   const std::vector<SourceColumn>& columns() const override { return columns_; }
-  std::vector<std::string> warnings() const override { return warnings_; }
+  std::vector<std::string> warnings() const override {
+    std::vector<std::string> all = warnings_;
+    if (!order_warning_.empty()) all.push_back(order_warning_);
+    return all;
+  }
   bool keeps_times_as_text() const override { return true; }
 
   // A column of numbers is left bare, so that its index serves.
@@ -108,7 +112,7 @@ class SqliteSnapshot : public database::Snapshot {
     switch (sqlite3_column_type(found.handle(), 0)) {
       case SQLITE_INTEGER: return fmt::format("i{}", found.integer(0));
       case SQLITE_FLOAT: return fmt::format("r{}", sqlite3_column_double(found.handle(), 0));
-      case SQLITE_TEXT: return 't' + found.text(0);
+      case SQLITE_TEXT: warn_if_number(column, found.text(0)); return 't' + found.text(0);
       case SQLITE_BLOB: return 'b' + found.text(0);
       default: return std::nullopt;
     }
@@ -182,6 +186,18 @@ class SqliteSnapshot : public database::Snapshot {
     const auto end = moment.zoned ? &WindowBound::instant : &WindowBound::written;
     sqlite3_result_int(
         call, !precedes(moment, period.from.*end) && precedes(moment, period.to.*end) ? 1 : 0);
+  }
+
+  // Digits that are padded with zeros sort as their numbers do.
+  void warn_if_number(size_t column, const std::string& text) {
+    if (text.empty() || text.front() == '0' ||
+        text.find_first_not_of("0123456789.") != std::string::npos) {
+      return;
+    }
+    order_warning_ = fmt::format(
+        "the column {} holds numbers as text, where 10 comes before 9, so --incremental misses "
+        "those that gain a digit. If any can, CAST the column in a --query.",
+        quote(columns_[column].header));
   }
 
   bool stops_within(int milliseconds) const {
@@ -339,6 +355,7 @@ class SqliteSnapshot : public database::Snapshot {
   std::vector<SourceColumn> promised_;  // As the catalog has them.
   std::vector<SourceColumn> columns_;
   std::vector<std::string> warnings_;
+  std::string order_warning_;
   std::vector<std::string> parameters_;
   database::Period period_;
   size_t window_column_ = 0;

@@ -45,6 +45,16 @@ TEST(Bookmark, ItsNameIgnoresWhoLogsIn) {
   EXPECT_NE(name("ann", "shop", "t"), name("ann", "shop", "u"));
 }
 
+TEST(Bookmark, ItsNameTellsAddressesAndSearchPathsApart) {
+  const auto name = [](const char* setting, const char* value) {
+    return bookmark_name(
+        {.database = TargetSpec{.settings = {{"dbname", "shop"}, {setting, value}}}, .table = "t"});
+  };
+  EXPECT_NE(name("hostaddr", "192.0.2.1"), name("hostaddr", "192.0.2.2"));
+  EXPECT_NE(name("options", "-csearch_path=a"), name("options", "-csearch_path=b"));
+  EXPECT_EQ(name("options", "-cwork_mem=1GB"), name("options", "-cwork_mem=2GB"));
+}
+
 TEST(Ties, TooManyToListStillTellWhichHaveComeUpToTheirLimit) {
   std::mt19937_64 random(7);
   Ties earlier;

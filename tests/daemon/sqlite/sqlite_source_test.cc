@@ -198,6 +198,17 @@ TEST_F(SqliteSource, AChangedTieIsNewToAMergeButNotToAnAppend) {
   EXPECT_THAT(refusal().message, HasSubstr("went by the column \"at\""));
 }
 
+TEST_F(SqliteSource, GoingByNumbersThatAreKeptAsTextWarnsOfTheirOrder) {
+  sql->query("CREATE TABLE t (id TEXT)");
+  sql->query("INSERT INTO t VALUES ('09')");
+  go_by("id", Mode::append);
+  read();
+  EXPECT_THAT(warnings, IsEmpty());
+  sql->query("INSERT INTO t VALUES ('9')");
+  read();
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("numbers as text")));
+}
+
 TEST_F(SqliteSource, MoreTiesThanABookmarkListsAreNeitherLostNorDoubled) {
   sql->query(
       "CREATE TABLE t AS WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 270000) SELECT "
