@@ -180,6 +180,17 @@ TEST_F(PostgresInUse, AMergeKeyIsComparedAsItsTypeComparesIt) {
               StartsWith("unsuitable_table"));
 }
 
+TEST_F(PostgresInUse, KeysAreComparedByTheirColumnsCollation) {
+  query(
+      "CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2',"
+      " deterministic = false);"
+      "CREATE TABLE t (id text COLLATE caseless PRIMARY KEY, v int);"
+      "INSERT INTO t VALUES ('Ann', 1)");
+  EXPECT_THAT(error_of(merge("id,v\nann,2\nANN,3\n", {}, 3)), StartsWith("duplicate_key"));
+  merge("id,v\nann,2\nANN,3\n", {"--on-duplicate", "last"});
+  EXPECT_EQ(query("TABLE t"), (Rows{{"Ann", "3"}}));
+}
+
 TEST_F(PostgresInUse, AKeyTwiceIsRefusedWhetherOrNotAnIndexOrTheTableHasIt) {
   for (const char* key : {"PRIMARY KEY", "UNIQUE INITIALLY DEFERRED", ""}) {
     SCOPED_TRACE(key);

@@ -13,6 +13,7 @@
 #include "worker/postgres/marks.h"
 #include "worker/postgres/rights.h"
 #include "worker/postgres/types.h"
+#include "worker/target/modes.h"
 
 namespace waybill::postgres {
 namespace {
@@ -64,6 +65,22 @@ void prepare_widening(Transaction& transaction, const Place& place, Plan& plan) 
                               printable(user)));
     }
     plan.notes.push_back({"collation " + column.name, facts.text(0, 0)});
+  }
+}
+
+// Under a nondeterministic collation two spellings may be one key, so the stage must compare as the
+// table does.
+void collate_stage(Transaction& transaction, const Place& place, Plan& plan) {
+  const Result found = transaction.run(fmt::format(
+      "SELECT attname, format('%s.%I', collnamespace::regnamespace, collname) FROM pg_attribute"
+      " JOIN pg_collation c ON c.oid = attcollation JOIN pg_type t ON t.oid = atttypid"
+      " WHERE attrelid = {} AND NOT collisdeterministic AND typcategory = 'S'"
+      " AND has_schema_privilege(collnamespace, 'USAGE')",
+      place.oid));
+  for (int row = 0; row < found.rows(); ++row) {
+    if (const auto index = find_column(plan, found.text(row, 0))) {
+      plan.routes[*index].stage_type += " COLLATE " + found.text(row, 1);
+    }
   }
 }
 
@@ -184,6 +201,7 @@ Plan make_plan(Connection& connection, const MakePlan& task) {
   if (keeps_source_order(request)) plan.max_writers = 1;
   choose_ledger(transaction, stage_schema, plan);
   prepare_widening(transaction, place, plan);
+  if (place.exists() && overwrites(request.table.mode)) collate_stage(transaction, place, plan);
   check_merge_key(transaction, plan);
   check_rights(transaction, place, stage_schema, &plan);
   plan.statements = statements_of(transaction, place, plan, definition);
