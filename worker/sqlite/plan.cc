@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 
@@ -109,6 +110,16 @@ void keep_declarations(Plan& plan, const SourceShape& shape) {
   }
 }
 
+// NCHAR(n) and NVARCHAR(n) count UTF-16 units, and so must what feeds them if they are to widen.
+MakePlan measured_as_stored(MakePlan task, const Plan& plan) {
+  for (size_t i = 0; i < plan.routes.size(); ++i) {
+    if (static_cast<Storage>(plan.encoding.columns[i].storage) != Storage::national_text) continue;
+    Extent& extent = task.shape.columns[plan.routes[i].source_index].extent;
+    extent.characters = std::max(extent.characters, extent.utf16_units);
+  }
+  return task;
+}
+
 // A STRICT table has only a few types, and a column that is added must be of one.
 void make_strict(Plan& plan) {
   for (size_t i = 0; i < plan.routes.size(); ++i) {
@@ -167,10 +178,13 @@ Plan make_plan(const Assignment& assignment, const MakePlan& task) {
   Examination found(assignment);
   const std::optional<TableDefinition> table = found.find_table(table_name(request.table.name));
   const std::string name = table ? table->name : table_name(request.table.name);
-  Plan plan =
-      plan_columns(request, task, name, table ? std::optional(table->columns) : std::nullopt,
-                   {kMaxNameBytes, kMaxColumns, inferred_type, named_type, holding_type, "sqlite",
-                    widened_type});
+  const auto plan_for = [&](const MakePlan& wanted) {
+    return plan_columns(request, wanted, name, table ? std::optional(table->columns) : std::nullopt,
+                        {kMaxNameBytes, kMaxColumns, inferred_type, named_type, holding_type,
+                         "sqlite", widened_type});
+  };
+  Plan plan = plan_for(task);
+  if (table && request.table.widen_columns) plan = plan_for(measured_as_stored(task, plan));
   keep_declarations(plan, task.shape);
   plan.schema = "main";
   plan.table = name;

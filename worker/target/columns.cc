@@ -156,8 +156,13 @@ ColumnMatch match_columns(const LoadRequest& request, const SourceShape& shape, 
 void add_existing_column(Plan& plan, const LoadRequest& request, const SourceShape& shape,
                          const TypeSystem& types, const TableColumn& column, size_t index) {
   std::optional<ValueType> wider;
-  if (request.table.widen_columns && column.can_widen)
-    wider = widen(column.type.value, shape.columns[index]);
+  if (request.table.widen_columns && column.can_widen) {
+    SourceColumn source = shape.columns[index];
+    if (column.type.size.measure == Measure::utf16_units) {
+      source.extent.characters = std::max(source.extent.characters, source.extent.utf16_units);
+    }
+    wider = widen(column.type.value, source);
+  }
   TargetType type = column.type;
   if (wider) type = types.widened ? types.widened(type, *wider) : types.holding(*wider);
   add_column(plan, column.name, type, shape, index, "the table's type").not_null = column.not_null;

@@ -192,6 +192,16 @@ TEST_F(SqliteChange, WideningRewritesOnlyTheTypeAndOpenConnectionsSeeIt) {
               ElementsAre("VARCHAR(4)", "NUMERIC(18,1)", "TIMESTAMP"));
 }
 
+TEST_F(SqliteChange, NationalTextIsWidenedByItsUtf16Units) {
+  query("CREATE TABLE t (a NVARCHAR(3), b VARCHAR(3))");
+  std::vector columns{source_column("a"), source_column("b")};
+  columns[0].extent = {.characters = 2, .utf16_units = 4};
+  columns[1].extent = columns[0].extent;
+  options.widen_columns = true;
+  EXPECT_EQ(load_columns(columns, {{"😀😀", "😀😀"}}), "+1 ~0 -0");
+  EXPECT_EQ(rows("SELECT type FROM pragma_table_info('t')"), "NVARCHAR(4) VARCHAR(3)");
+}
+
 TEST_F(SqliteChange, AColumnAddedToAStrictTableHasAStrictType) {
   query("CREATE TABLE t (a TEXT) STRICT");
   options.add_columns = true;
