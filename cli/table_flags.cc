@@ -24,8 +24,9 @@ Flag choice_flag(const std::string& name, std::string help, const std::vector<st
       chosen = static_cast<Choice>(at);
       return;
     }
-    throw Error(codes::bad_usage, fmt::format("{} is {}, but must be {}.{}", name, quote(text),
-                                              fmt::join(names, " or "), suggest(text, names)));
+    throw Error(codes::bad_usage,
+                fmt::format("{} is {}, but must be one of {}.{}", name, quote(text),
+                            fmt::join(names, ", "), suggest(text, names)));
   };
   return {name, names.size() > 3 ? "NAME" : fmt::to_string(fmt::join(names, "|")), std::move(help),
           take};

@@ -37,6 +37,7 @@ Framer::Framer(RowSource& source, const Plan& plan, const Limits& limits, uint64
   }
   room_ = limits.max_bytes - envelope_bound;
   const std::vector<std::string>& headers = source.heading().headers;
+  const std::vector<SourceColumn>& catalog = source.heading().catalog;
   for (size_t i = 0; i < plan.routes.size(); ++i) {
     const Route& route = plan.routes[i];
     if (route.source_index >= headers.size() || headers[route.source_index] != route.header) {
@@ -45,7 +46,9 @@ Framer::Framer(RowSource& source, const Plan& plan, const Limits& limits, uint64
                               source_name_));
     }
     const bool text = plan.encoding.columns[i].rule.type.kind == Kind::text;
-    lanes_.push_back({route.source_index, text ? 0 : Cell::kNull, route.size});
+    // A typed source has its own NULL, so its empty string is a value, to be stored or refused.
+    const bool typed = route.source_index < catalog.size() && catalog[route.source_index].declared;
+    lanes_.push_back({route.source_index, text || typed ? 0 : Cell::kNull, route.size});
     if (route.size.measure != Measure::bytes) counted_lanes_.push_back(i);
   }
 }

@@ -110,10 +110,12 @@ TEST_F(PreparingALoad, ChecksTheFlagsThatChooseColumns) {
 
 TEST_F(PreparingALoad, ShowsNoPasswordOfAMisplacedUrl) {
   const std::string url = "postgresql://ann:hunter@db.test/shop";
-  for (const Words& arguments : {Words{url}, Words{url, file}, Words{url, "shop.db"}}) {
+  for (const Words& arguments : {Words{url}, Words{url, file}}) {
     EXPECT_THAT(refusal(arguments), HasSubstr("ann:******@"));
     EXPECT_THAT(refusal(arguments), Not(HasSubstr("hunter")));
   }
+  EXPECT_THAT(refusal({url, "shop.db"}), HasSubstr("--source-table"));
+  EXPECT_THAT(refusal({url, "shop.db"}), Not(HasSubstr("hunter")));
 }
 
 TEST_F(PreparingALoad, SendsOnlyTheLimitsThatWereGivenAndAsTyped) {
@@ -126,8 +128,9 @@ TEST_F(PreparingALoad, SendsOnlyTheLimitsThatWereGivenAndAsTyped) {
 
 TEST_F(PreparingALoad, ListsTheChoicesOfAFlag) {
   EXPECT_EQ(prepare({file, "a.db", "--verify", "count"}).request.verify, Verify::count);
-  EXPECT_THAT(refusal({file, "a.db", "--mode", "apend"}),
-              HasSubstr("must be create or append. Did you mean \"append\"?"));
+  EXPECT_THAT(
+      refusal({file, "a.db", "--mode", "apend"}),
+      HasSubstr("must be one of create, append, replace, window, merge. Did you mean \"append\"?"));
 }
 
 }  // namespace

@@ -145,6 +145,14 @@ TEST_F(PostgresSource, CancellingEndsAReadThatIsBlocked) {
   }
 }
 
+TEST_F(PostgresSource, AnEmptyStringIsNotTakenForNull) {
+  source->query("CREATE TABLE t AS SELECT ''::text AS n");
+  target->query("CREATE TABLE t (n integer)");
+  refused({"--source-table", "t", "--mode", "append"}, 3, "invalid_value");
+  copy({"--source-table", "t", "--mode", "append", "--null", ""});
+  EXPECT_EQ(target->query("SELECT n FROM t"), (Rows{{"NULL"}}));
+}
+
 TEST_F(PostgresSource, AWindowFiltersATableButNotAQuery) {
   source->query(
       "CREATE TABLE t AS SELECT i AS id, timestamptz '2026-01-01Z' + i * interval '1 hour' AS at,"

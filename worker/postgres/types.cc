@@ -109,7 +109,8 @@ TargetType target_type(const CatalogType& type) {
             .size = size_rule(*value),
             .stage_type = type.declared};
   }
-  const ValueType text = text_type(type.oid == oids::kBpchar ? type.modifier : -1);
+  ValueType text = text_type(type.oid == oids::kBpchar ? type.modifier : -1);
+  if (type.oid == oids::kJson || type.oid == oids::kJsonb) text.kind = Kind::json;
   return {.declared = type.declared,
           .value = text,
           .storage = static_cast<uint32_t>(

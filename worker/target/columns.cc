@@ -109,7 +109,7 @@ struct ColumnMatch {
   std::vector<std::string> names;            // What a new table would call each of the source's.
 };
 
-ColumnMatch match_columns(const LoadRequest& request, const SourceShape& shape, const Plan& plan,
+ColumnMatch match_columns(const LoadRequest& request, const SourceShape& shape, Plan& plan,
                           const std::vector<TableColumn>& table, size_t max_name_bytes) {
   std::vector<std::string> names;
   std::vector<size_t> writable;
@@ -126,11 +126,28 @@ ColumnMatch match_columns(const LoadRequest& request, const SourceShape& shape, 
 
   std::vector<std::optional<size_t>> feeds(table.size());
   std::vector<size_t> extra;
+  // A header that is spelled as a column comes before any that only folds like it.
+  std::vector<bool> exact(headers.size());
+  for (size_t i = 0; i < headers.size() && !shape.positional; ++i) {
+    const std::optional<size_t> found = index.find(headers[i]);
+    exact[i] = found && names[*found] == headers[i] && !feeds[*found] && !table[*found].generated;
+    if (exact[i]) feeds[*found] = i;
+  }
   for (size_t i = 0; i < headers.size(); ++i) {
+    if (exact[i]) continue;
     std::optional<size_t> found;
     if (!shape.positional) {
       found = index.find(headers[i]);
-      if (!found || feeds[*found]) found = index.find(made_up[i]);
+      const std::optional<size_t> rival = found ? feeds[*found] : std::nullopt;
+      if (!found || rival) found = index.find(made_up[i]);
+      if (rival && headers[*rival] != headers[i]) {
+        plan.warnings.push_back(
+            fmt::format("the headers {} and {} fold to the same name, and the first of these fills "
+                        "the column {}. "
+                        "To be sure of which goes where, pass --rename.",
+                        quote(headers[*rival]), quote(headers[i]),
+                        quote(names[index.find(headers[i]).value()])));
+      }
     } else if (i < writable.size()) {
       found = writable[i];
     }
@@ -226,10 +243,12 @@ void plan_existing_table(Plan& plan, const LoadRequest& request, const MakePlan&
 
 void check_table(const LoadRequest& request, const std::string& display, bool exists) {
   if (exists && request.table.mode == Mode::create) {
-    throw Error(codes::table_exists,
-                fmt::format("the table {} already exists in {}. Choose --mode append, replace, "
-                            "window or merge, or name a new table with --table.",
-                            quote(display), printable(request.target.name)));
+    throw Error(codes::table_exists, fmt::format("the table {} already exists in {}. Choose --mode "
+                                                 "{}, or name a new table with --table.",
+                                                 quote(display), printable(request.target.name),
+                                                 request.target.engine == Engine::bcp
+                                                     ? "append or replace"
+                                                     : "append, replace, window or merge"));
   }
   if (!exists && request.table.no_create) {
     throw Error(codes::table_missing,

@@ -105,6 +105,19 @@ TEST(Shrinking, IsAllowedUpToTheLimitAndNoFurther) {
   EXPECT_EQ(failure_of([&] { check_shrink(job, 0, 0); }).code, "empty_input");
 }
 
+TEST(Matching, PrefersAnExactNameAndWarnsOfHeadersThatFoldAlike) {
+  const std::vector<TableColumn> table{{"amt"}, {"cost"}, {"cost_2"}};
+  MakePlan task;
+  task.shape.columns = {{"Amt"}, {"amt"}, {"Cost %"}, {"Cost $"}};
+  const LoadRequest request{.sources = {{}},
+                            .table = {.mode = Mode::append, .ignore_extra_columns = true}};
+  const Plan plan = plan_columns(request, task, "t", table, {63});
+  EXPECT_EQ(plan.routes.at(0).header, "amt");
+  EXPECT_EQ(plan.routes.at(1).header, "Cost %");
+  EXPECT_THAT(plan.warnings,
+              ElementsAre(HasSubstr(R"("amt" and "Amt")"), HasSubstr(R"("Cost %" and "Cost $")")));
+}
+
 TEST(Keys, ComeFromTheSourcesCatalogUnlessTheUserNamesOne) {
   const auto type = [](const auto&) { return TargetType{"any"}; };
   const TypeSystem types{63, 10, type, type, type, "sqlite"};
