@@ -58,14 +58,25 @@ pkg_check_modules(libsystemd REQUIRED IMPORTED_TARGET libsystemd)
 pkg_check_modules(libxxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(libzstd REQUIRED IMPORTED_TARGET libzstd)
 
-# Each folder's files compile as one unit, which takes a third of the time. A name that is local to a
-# file must therefore be unique in its folder.
+# Most of a file's compiling goes into its headers, so a folder's files compile as one unit, and
+# these folders share theirs. A name that is local to a file must be unique in its unit.
+set(shared_units
+    "^common/(digest|error|model|os|rejects|sqlite|text|values)$"
+    "^daemon/(clients|framing|jobs|journal|scheduler|service|workers)$"
+    "^worker(/encoder|/importer|/spool|/target)?$"
+    "^tests/common/" "^tests/daemon/" "^tests/worker/")
 function(waybill_unite target)
   get_target_property(sources ${target} SOURCES)
   foreach(source ${sources})
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(ABSOLUTE_PATH folder)
     cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    foreach(pattern ${shared_units})
+      if(folder MATCHES ${pattern})
+        string(REGEX MATCH "[a-z/]*[a-z]" folder ${pattern})
+        break()
+      endif()
+    endforeach()
     string(MAKE_C_IDENTIFIER "in_${folder}" group)
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()

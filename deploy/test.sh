@@ -37,5 +37,6 @@ folder=${folder:-build${sanitize:+-${sanitize//,/-}}}
 set_up_tests
 configure "$folder" -DWAYBILL_TESTS=ON -DWAYBILL_WERROR="$werror" -DWAYBILL_SANITIZE="$sanitize"
 build "$folder"
-exec ctest --test-dir "$folder" --parallel "$(nproc)" --output-on-failure --no-tests=error \
+# A test spends half of its time waiting for disks and processes.
+exec ctest --test-dir "$folder" --parallel "$((2 * $(nproc)))" --output-on-failure --no-tests=error \
   "${selection[@]}" "$@"

@@ -189,7 +189,7 @@ class ObjectReader::Walk {
     const char* const inside = out;
     if (first == '[') {
       for (auto result : checked(value.get_array())) {
-        ondemand::value element = checked(std::move(result));
+        ondemand::value element = checked(decltype(result)(result));
         if (out != inside) *out++ = ',';
         copy_json(element, depth + 1);
       }

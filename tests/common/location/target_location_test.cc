@@ -16,7 +16,6 @@ namespace fs = std::filesystem;
 using testing::Contains;
 using testing::HasSubstr;
 using testing::IsSupersetOf;
-using testing::Key;
 using testing::Not;
 using Settings = std::map<std::string, std::string>;
 
@@ -113,7 +112,7 @@ TEST_F(TargetLocating, MovesPasswordsOutOfTheSpec) {
   EXPECT_EQ(spec.engine, Engine::postgresql);
   EXPECT_EQ(spec.name, "postgresql://ann@db.test:6543/shop");
   EXPECT_EQ(by_name(secrets.settings), (Settings{{"password", "s@fe"}, {"sslpassword", "phrase"}}));
-  EXPECT_THAT(by_name(spec.settings), Not(Contains(Key(HasSubstr("password")))));
+  EXPECT_THAT(by_name(spec.settings), Not(Contains(testing::Key(HasSubstr("password")))));
 }
 
 TEST_F(TargetLocating, FillsInWhatTheUrlLeavesOutFromVariables) {
@@ -139,7 +138,7 @@ TEST_F(TargetLocating, SpellsOutAServiceBelowTheUrlAndAboveTheVariables) {
   setenv("PGHOST", "other.test", 1);
   const auto [spec, secrets] = locate_target("postgresql://bob@?service=shop");
   EXPECT_EQ(spec.name, "postgresql://bob@db.test/shop");
-  EXPECT_THAT(by_name(spec.settings), Not(Contains(Key("service"))));
+  EXPECT_THAT(by_name(spec.settings), Not(Contains(testing::Key("service"))));
   EXPECT_EQ(by_name(secrets.settings), (Settings{{"password", "safe"}}));
   EXPECT_EQ(std::getenv("PGSERVICE"), nullptr);
 
