@@ -138,14 +138,14 @@ ColumnMatch match_columns(const LoadRequest& request, const SourceShape& shape, 
     std::optional<size_t> found;
     if (!shape.positional) {
       found = index.find(headers[i]);
-      const std::optional<size_t> rival = found ? feeds[*found] : std::nullopt;
-      if (!found || rival) found = index.find(made_up[i]);
-      if (rival && headers[*rival] != headers[i]) {
+      const size_t rival = found ? feeds[*found].value_or(i) : i;
+      if (!found || rival != i) found = index.find(made_up[i]);
+      if (headers[rival] != headers[i]) {
         plan.warnings.push_back(
             fmt::format("the headers {} and {} fold to the same name, and the first of these fills "
                         "the column {}. "
                         "To be sure of which goes where, pass --rename.",
-                        quote(headers[*rival]), quote(headers[i]),
+                        quote(headers[rival]), quote(headers[i]),
                         quote(names[index.find(headers[i]).value()])));
       }
     } else if (i < writable.size()) {
