@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "cli/allow_flag.h"
 #include "cli/audit_flags.h"
 #include "cli/fingerprint.h"
 #include "cli/input_flags.h"
@@ -44,6 +45,7 @@ std::vector<FlagGroup> load_flags(LoadOptions& options) {
   groups.push_back(
       {"A database as SOURCE", database_flags(options.database, options.request.input)});
   groups.push_back({"Input", input_flags(options.request.input)});
+  groups.push_back({"Refusals", {allow_flag(options.request.input)}});
   groups.push_back({"Bad rows", reject_flags(options.rejects)});
   groups.push_back(
       {"Limits (the daemon's config may change these defaults)", limit_flags(options)});

@@ -38,6 +38,8 @@ struct Spelling {
   dateFormat @3 :Text;
   timezone @4 :Text;
   dst @5 :Dst;
+  amount @6 :Bool;
+  targetZone @7 :Text;
 }
 
 struct ValueRule {
@@ -85,6 +87,11 @@ struct InputOptions {
   rejects @27 :Text;
   incremental @28 :Text;
   lookback @29 :Text;
+  allowed @30 :List(Text);
+  startAt @31 :Text;
+  jsonPath @32 :Text;
+  amounts @33 :List(Text);
+  skipUnderHeader @34 :UInt64;
 }
 
 struct Guess {

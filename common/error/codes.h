@@ -29,6 +29,7 @@ WAYBILL_CODE(bug, internal_error);
 WAYBILL_CODE(bug, encoder_size_authority_changed);
 
 WAYBILL_CODE(transient, target_unreachable);
+WAYBILL_CODE(transient, source_unreachable);
 WAYBILL_CODE(transient, target_busy);
 WAYBILL_CODE(transient, connection_lost);
 WAYBILL_CODE(transient, lock_timeout);

@@ -51,11 +51,16 @@ struct InputOptions {
   std::string rejects;      // An absolute path.
   std::string incremental;  // A column.
   std::string lookback;
+  std::vector<std::string> allowed;  // The words of --allow; see common/model/allow.h.
+  std::string start_at;              // A value, "beginning" or "end".
+  std::string json_path;
+  std::vector<std::string> amounts;  // Columns whose numbers may be written as money.
+  uint64_t skip_under_header = 0;    // Rows.
   WAYBILL_FIELDS(delimiter, null_words, types, all_text, keep_names, encoding, first_line,
                  no_header, names, keep_empty_rows, column_null_words, decimal_mark, date_order,
                  escape, quote, skip_last, rounded, timezone, dst, date_formats, format,
                  format_file, columns, excluded, renames, filename_column, max_rejects, rejects,
-                 incremental, lookback);
+                 incremental, lookback, allowed, start_at, json_path, amounts, skip_under_header);
 };
 
 // A choice that Waybill made about the input, and the flag that overrides it.

@@ -50,7 +50,11 @@ struct Spelling {
   std::string date_format;  // The PATTERN of --date-format.
   std::string timezone;     // Of timestamps without an offset. Empty is UTC.
   Dst dst = Dst::refuse;
-  WAYBILL_FIELDS(decimal_mark, grouped_digits, date_order, date_format, timezone, dst);
+  bool amount = false;  // A number may have a currency's sign, and parentheses for a minus.
+  // The target would take a time without an offset to be in this zone, which is not UTC.
+  std::string target_zone;
+  WAYBILL_FIELDS(decimal_mark, grouped_digits, date_order, date_format, timezone, dst, amount,
+                 target_zone);
 };
 
 // All that is needed to read a column's values.
