@@ -141,4 +141,5 @@ struct SourceShape {
   guesses @4 :List(Guess);
   warnings @5 :List(Text);
   samples @6 :List(SampleRow);
+  headerDoubt @7 :Text;
 }

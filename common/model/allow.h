@@ -13,6 +13,10 @@ namespace waybill::allow {
 using Word = std::string_view;
 
 // About what the text means.
+inline constexpr Word header = "header";
+inline constexpr Word header_again = "header-again";
+inline constexpr Word total = "total";
+inline constexpr Word units = "units";
 
 // About where the rows come from.
 inline constexpr Word stream = "stream";
@@ -21,8 +25,7 @@ inline constexpr Word stream = "stream";
 inline constexpr Word repeat = "repeat";
 
 inline constexpr std::array kWords{
-    repeat,
-    stream,
+    header, header_again, total, units, repeat, stream,
 };
 
 }  // namespace waybill::allow

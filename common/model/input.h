@@ -127,7 +127,9 @@ struct SourceShape {
   std::vector<Guess> guesses;
   std::vector<std::string> warnings;
   std::vector<SampleRow> samples;
-  WAYBILL_FIELDS(columns, rows_seen, whole, positional, guesses, warnings, samples);
+  // If the header may be a row of data: the refusal, unless a table has columns of those names.
+  std::string header_doubt;
+  WAYBILL_FIELDS(columns, rows_seen, whole, positional, guesses, warnings, samples, header_doubt);
 };
 
 }  // namespace waybill

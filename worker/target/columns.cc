@@ -118,6 +118,24 @@ void add_existing_column(Plan& plan, const LoadRequest& request, const SourceSha
                                       printable(column.type.declared), printable(type.declared)));
 }
 
+// A header that may be a row of data is believed only if the table has a column of each name.
+void check_header(const LoadRequest& request, const SourceShape& shape,
+                  const std::vector<TableColumn>& table, const TypeSystem& types) {
+  if (shape.header_doubt.empty()) return;
+  std::vector<std::string> names;
+  names.reserve(table.size());
+  for (const TableColumn& column : table) names.push_back(column.name);
+  const NameIndex index(names);
+  const std::vector<std::string> headers = headers_of(shape);
+  std::vector<std::string> unwanted;
+  const std::vector<std::string> made_up =
+      name_columns(headers, request.input.keep_names, types.max_name_bytes, unwanted);
+  for (size_t i = 0; i < headers.size(); ++i) {
+    if (!index.find(headers[i]) && !index.find(made_up[i]))
+      throw Error(codes::ambiguous_input, shape.header_doubt);
+  }
+}
+
 void plan_existing_table(Plan& plan, const LoadRequest& request, const MakePlan& task,
                          const std::vector<TableColumn>& table, const TypeSystem& types) {
   const SourceShape& shape = task.shape;
@@ -187,6 +205,7 @@ void check_table(const LoadRequest& request, const std::string& display, bool ex
 Plan plan_columns(const LoadRequest& request, const MakePlan& task, const std::string& display,
                   const std::optional<std::vector<TableColumn>>& table, const TypeSystem& types) {
   check_table(request, display, table.has_value());
+  check_header(request, task.shape, table.value_or(std::vector<TableColumn>()), types);
   Plan plan;
   plan.generation = task.generation;
   plan.display = display;
