@@ -6,7 +6,7 @@ source "$(dirname "$0")/setup.sh"
 
 set_up_programs
 configure build
-build build waybill waybilld waybill-worker manuals
+build build
 
 # The demo has a daemon of its own, and leaves none running.
 export WAYBILL_STATE_DIR=$PWD/build/demo/state

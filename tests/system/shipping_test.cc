@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <regex>
+
 #include "tests/support/sandbox.h"
 #include "tests/support/unix_socket.h"
 
@@ -41,6 +43,24 @@ TEST(Shipping, TheInstalledProgramsLoadFromAnyFolderAndIgnoreWaybillFaults) {
                                      "man/man8/waybilld.8", "bash-completion/completions/waybill",
                                      "zsh/vendor-completions/_waybill",
                                      "fish/vendor_completions.d/waybill.fish"}));
+}
+
+TEST(Shipping, EachScriptInTheReadmeBuildsEveryProgram) {
+  if (!std::filesystem::exists(in_build("build.ninja"))) GTEST_SKIP() << "Ninja did not build this";
+  const std::string readme = read_file(in_source("README.md"));
+  const std::regex command(R"(\n    (deploy/\w+\.sh))");
+  const std::sregex_iterator first(readme.begin(), readme.end(), command);
+  ASSERT_NE(first, std::sregex_iterator());
+  for (auto found = first; found != std::sregex_iterator(); ++found) {
+    const std::string script = read_file(in_source(found->str(1)));
+    std::smatch targets;
+    ASSERT_TRUE(std::regex_search(script, targets, std::regex(R"(\nbuild \S+(.*))")));
+    const std::string steps =
+        output_of({"sh", "-c", R"(ninja -C "$0" -t commands ${1:-all})", in_build(""), targets[1]});
+    for (const std::string& program : files_under(in_build("bin")))
+      EXPECT_TRUE(steps.find(" -o bin/" + program + " ") != std::string::npos)
+          << found->str(1) << " leaves out " << program;
+  }
 }
 
 TEST(Shipping, WithoutTheParquetProgramSuchAFileIsToldWhatToInstall) {
