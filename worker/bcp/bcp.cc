@@ -60,7 +60,7 @@ class DirectoryTarget : public Target {
       remove_stage(stage_path(assignment_));
     }
     make_directory(assignment_.request.target.path);
-    receipts_ = StageFile::create(stage_path(assignment_), kFileMode);
+    receipts_ = StageFile::create(stage_path(assignment_));
     return Stage::create(assignment_, *receipts_);
   }
 

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "common/text/printable.h"
+#include "worker/target/stage_file.h"
 
 namespace waybill::bcp {
 
@@ -79,7 +80,7 @@ File File::open(const std::string& path) {
 
 File File::create(const std::string& path) {
   remove_file(path);
-  Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kFileMode));
+  Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kStageMode));
   if (!file) throw_errno("create " + printable(path));
   return {path, std::move(file)};
 }

@@ -42,7 +42,7 @@ struct FileView {
 class File : public FileView {
  public:
   static File open(const std::string& path);
-  // Empty, even if there was one.
+  // Empty and private, even if there was one.
   static File create(const std::string& path);
 
  private:

@@ -16,6 +16,10 @@ std::string stage_part(const Assignment& assignment, std::string_view part) {
   return stage_path(assignment) + std::string(part);
 }
 
+mode_t new_file_mode(const Assignment& assignment) {
+  return kFileMode & ~assignment.request.target.umask;
+}
+
 void check_unchanged(const Assignment& assignment, const TableFiles& files, bool exists) {
   const Plan& plan = assignment.plan.value();
   if (exists) check_table(assignment.request, files.name, true);
@@ -54,9 +58,7 @@ void succeed_old_file(const Assignment& assignment, const TableFiles& files, con
   if (fstat(old.descriptor, &status) != 0) throw_errno("look at " + printable(files.data));
   const uint64_t old_rows = count_old_rows(assignment, old, status.st_size);
   const auto inherit_mode = [&](const FileView& file) {
-    if (fchmod(file.descriptor, status.st_mode & ACCESSPERMS) != 0) {
-      throw_errno("set the mode of " + printable(file.path));
-    }
+    set_mode(file.descriptor, file.path, status.st_mode & ACCESSPERMS);
   };
   if (assignment.request.table.mode == Mode::replace) {
     check_shrink(assignment, old_rows, intent.publication.rows_inserted);
@@ -77,6 +79,7 @@ void place_definition(const Assignment& assignment, const TableFiles& files) {
   const auto place = [&](std::string_view part, std::string_view content, const std::string& path) {
     const File file = File::create(stage_part(assignment, part));
     file.write(0, content);
+    set_mode(file.descriptor, file.path, new_file_mode(assignment));
     file.sync();
     move_file(file.path, path);
   };
@@ -103,8 +106,11 @@ Publication publish_stage(const Assignment& assignment, const Publish& task, con
       stage.rows().path(), {task.totals, !exists, task.totals.digest.rows}, task.bookmark.to};
   if (exists) {
     succeed_old_file(assignment, files, stage, intent);
-  } else if (request.table.mode == Mode::replace) {
-    check_shrink(assignment, 0, intent.publication.rows_inserted);
+  } else {
+    if (request.table.mode == Mode::replace) {
+      check_shrink(assignment, 0, intent.publication.rows_inserted);
+    }
+    set_mode(stage.rows().descriptor(), stage.rows().path(), new_file_mode(assignment));
   }
   // The wait for the directory may have been long.
   if (!stage.rows().in_place()) throw_stage_lost(assignment, "was removed or replaced");

@@ -157,6 +157,7 @@ bool can_link(const Assignment& assignment) {
 }
 
 bool link_stage(const Assignment& assignment, const StageFile& file) {
+  set_mode(file.descriptor(), file.path(), kDatabaseMode & ~assignment.request.target.umask);
   file.sync();
   fault::point("sqlite.before_link");
   if (!file.in_place()) throw_stage_lost(assignment, "was removed or replaced");

@@ -17,8 +17,6 @@
 namespace waybill::sqlite {
 namespace {
 
-constexpr mode_t kPrivateMode = 0600;
-
 // Every task is a wait on SQLite or the disk from its start to its end.
 class SqliteTarget : public Target {
  public:
@@ -42,10 +40,8 @@ class SqliteTarget : public Target {
       if (auto state = task.reset ? std::nullopt : reopen_if_sound()) return *state;
       remove_stage(stage_path(assignment_));
     }
-    // Rows that are to be copied are nobody else's to read.
-    const mode_t mode = builds_database(plan_of(assignment_)) ? kDatabaseMode : kPrivateMode;
     stage_.reset();
-    file_ = StageFile::create(stage_path(assignment_), mode);
+    file_ = StageFile::create(stage_path(assignment_));
     return stage_.emplace(assignment_, *file_).create();
   }
 

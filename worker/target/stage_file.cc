@@ -33,6 +33,13 @@ bool set_first_byte_lock(int file, int type) {
 
 }  // namespace
 
+void set_mode(int descriptor, const std::string& path, mode_t mode) {
+  // A file system without modes, such as FAT, refuses.
+  if (fchmod(descriptor, mode) != 0 && errno != EPERM && errno != ENOTSUP) {
+    throw_errno("set the mode of " + printable(path));
+  }
+}
+
 void sync_folder(const std::string& path) {
   const std::string name = std::filesystem::path(path).parent_path();
   const Descriptor folder(::open(name.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
@@ -68,8 +75,8 @@ std::optional<StageFile> StageFile::open(const std::string& path) {
   return {};
 }
 
-StageFile StageFile::create(const std::string& path, mode_t mode) {
-  Descriptor file(::open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+StageFile StageFile::create(const std::string& path) {
+  Descriptor file(::open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, kStageMode));
   if (!file) throw_errno("create " + printable(path));
   return {path, std::move(file)};
 }

@@ -13,6 +13,12 @@
 // their process.
 namespace waybill {
 
+// Rows that are not yet published are nobody else's to read.
+inline constexpr mode_t kStageMode = 0600;
+
+// Gives a staged file the mode that it is published with.
+void set_mode(int descriptor, const std::string& path, mode_t mode);
+
 // Makes the names in the folder of `path` durable.
 void sync_folder(const std::string& path);
 
@@ -26,7 +32,7 @@ class StageFile {
  public:
   // Nothing if there is no such file.
   static std::optional<StageFile> open(const std::string& path);
-  static StageFile create(const std::string& path, mode_t mode);
+  static StageFile create(const std::string& path);
 
   const std::string& path() const { return path_; }
   int descriptor() const { return file_.get(); }
