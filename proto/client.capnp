@@ -24,10 +24,17 @@ struct Planned {
   limits @1 :Load.Limits;
   rowsSeen @2 :UInt64;
   whole @3 :Bool;
+  targetPlace @4 :Text;
+  sourcePlace @5 :Text;
+}
+
+struct AskJobs {
+  page @0 :UInt64;
 }
 
 struct JobList {
   jobs @0 :List(Load.Report);
+  nextPage @1 :UInt64;
 }
 
 struct AskStatus {
@@ -53,6 +60,7 @@ struct Overview {
 
 struct AskReceipts {
   job @0 :Text;
+  page @1 :UInt64;
 }
 
 struct ReceiptEntry {
@@ -67,6 +75,7 @@ struct ReceiptEntry {
 
 struct ReceiptList {
   receipts @0 :List(ReceiptEntry);
+  nextPage @1 :UInt64;
 }
 
 struct Steer {
@@ -134,7 +143,7 @@ struct ClientMessage {
     acknowledge @2 :Load.Nothing;
     farewell @3 :Load.Nothing;
     askPlan @4 :AskPlan;
-    askJobs @5 :Load.Nothing;
+    askJobs @5 :AskJobs;
     askStatus @6 :AskStatus;
     askReceipts @7 :AskReceipts;
     steer @8 :Steer;
@@ -162,5 +171,6 @@ struct DaemonMessage {
     forgotten @9 :Load.Forgotten;
     tableList @10 :TableList;
     metrics @11 :Metrics;
+    alive @12 :Load.Nothing;
   }
 }

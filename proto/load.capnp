@@ -60,6 +60,9 @@ struct SourceSpec {
   database @4 :TargetSpec;
   table @5 :Text;
   query @6 :Text;
+  changedNs @7 :Int64;
+  vouched @8 :Bool;
+  streamHash @9 :Text;
 }
 
 struct TargetSpec {
@@ -69,6 +72,9 @@ struct TargetSpec {
   settings @3 :List(Input.Setting);
   connection @4 :Text;
   umask @5 :UInt32;
+  config @6 :Text;
+  configNamed @7 :Bool;
+  place @8 :Text;
 }
 
 struct Secrets {

@@ -31,7 +31,10 @@ struct TargetSpec {
   std::vector<Setting> settings;  // PostgreSQL: libpq's keywords.
   std::string connection;         // The name after `@`, from which the daemon fills in the rest.
   uint32_t umask = 022;
-  WAYBILL_FIELDS(engine, name, path, settings, connection, umask);
+  std::string config;         // The command's own config file, if it has one.
+  bool config_named = false;  // By WAYBILL_CONFIG, so that it counts for a service too.
+  std::string place;          // Set by the daemon: the name of what `connection` leads to.
+  WAYBILL_FIELDS(engine, name, path, settings, connection, umask, config, config_named, place);
 };
 
 struct SourceSpec {
@@ -43,7 +46,11 @@ struct SourceSpec {
   std::optional<TargetSpec> database;  // Then there is no path, and one of the next two.
   std::string table;
   std::string query;
-  WAYBILL_FIELDS(name, path, stream, identity, database, table, query);
+  int64_t changed_ns = 0;   // A file's ctime. If it has moved, the bytes may have or not.
+  bool vouched = false;     // A stream that cannot be cut off unnoticed.
+  std::string stream_hash;  // Of a stream's bytes, once it has ended.
+  WAYBILL_FIELDS(name, path, stream, identity, database, table, query, changed_ns, vouched,
+                 stream_hash);
 };
 
 // Travels over sockets only: never to the journal, a log or a message.

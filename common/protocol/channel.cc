@@ -26,11 +26,6 @@ struct Header {
 };
 static_assert(sizeof(Header) == kHeaderBytes);
 
-void await(int socket, short events) {
-  pollfd wanted{socket, events, 0};
-  if (poll(&wanted, 1, -1) < 0 && errno != EINTR) throw_errno("wait for a socket");
-}
-
 }  // namespace
 
 std::string with_header(std::string_view body) {
@@ -89,6 +84,18 @@ std::optional<Parcel> Inbox::receive(int socket) {
   return parcel;
 }
 
+// Time is counted in steps, so that a machine that has slept does not take that for silence.
+void Channel::await(short events) const {
+  constexpr int kStepMs = 250;
+  pollfd wanted{socket(), events, 0};
+  for (int64_t waited = kStepMs;; waited += kStepMs) {
+    const int ready = poll(&wanted, 1, silence_ ? kStepMs : -1);
+    if (ready < 0 && errno != EINTR) throw_errno("wait for a socket");
+    if (ready != 0) return;
+    silence_(waited);
+  }
+}
+
 bool Channel::send_bytes(std::string_view bytes, int descriptor) {
   while (true) {
     const std::optional<size_t> sent = send_some(socket(), bytes, descriptor);
@@ -96,7 +103,7 @@ bool Channel::send_bytes(std::string_view bytes, int descriptor) {
     if (*sent > 0) descriptor = -1;
     bytes.remove_prefix(*sent);
     if (bytes.empty()) return true;
-    await(socket(), POLLOUT);
+    await(POLLOUT);
   }
 }
 
@@ -104,7 +111,7 @@ std::optional<Parcel> Channel::receive() {
   while (true) {
     std::optional<Parcel> parcel = inbox_.receive(socket());
     if (parcel || inbox_.closed()) return parcel;
-    await(socket(), POLLIN);
+    await(POLLIN);
   }
 }
 

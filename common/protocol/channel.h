@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -48,7 +49,11 @@ class Inbox {
 // The waiting end, for the CLI and workers. One thread may send while another receives.
 class Channel {
  public:
-  explicit Channel(Descriptor socket) : socket_(std::move(socket)) {}
+  // Told several times a second how long the peer has been silent. It gives up by throwing.
+  using Silence = std::function<void(int64_t milliseconds)>;
+
+  explicit Channel(Descriptor socket, Silence silence = {})
+      : socket_(std::move(socket)), silence_(std::move(silence)) {}
 
   // False if the peer is gone.
   template <class Message>
@@ -64,7 +69,10 @@ class Channel {
   int socket() const { return socket_.get(); }
 
  private:
+  void await(short events) const;
+
   Descriptor socket_;
+  Silence silence_;
   Inbox inbox_;
 };
 

@@ -16,6 +16,12 @@
 // may be answered with a Failure, which ends the command.
 namespace waybill {
 
+// The daemon's sign of life, which may come before any other message.
+struct Alive {
+  WAYBILL_NO_FIELDS;
+};
+inline constexpr int64_t kAliveEveryMs = 500;
+
 // Starts or joins a job. The source, opened by the client, comes with it as a descriptor.
 //
 // The daemon sends a Report at once and, unless detached, more as the job goes on, until one is no
@@ -69,18 +75,22 @@ struct Planned {
   Plan plan;
   Limits limits;
   uint64_t rows_seen = 0;
-  bool whole = false;  // The types hold for the whole source, not just for a sample.
-  WAYBILL_FIELDS(plan, limits, rows_seen, whole);
+  bool whole = false;        // The types hold for the whole source, not just for a sample.
+  std::string target_place;  // What a named connection leads to.
+  std::string source_place;
+  WAYBILL_FIELDS(plan, limits, rows_seen, whole, target_place, source_place);
 };
 
 // -> JobList, newest first
 struct AskJobs {
-  WAYBILL_NO_FIELDS;
+  uint64_t page = 0;  // The `next_page` of the answer before.
+  WAYBILL_FIELDS(page);
 };
 
 struct JobList {
   std::vector<Report> jobs;
-  WAYBILL_FIELDS(jobs);
+  uint64_t next_page = 0;  // 0 on the last.
+  WAYBILL_FIELDS(jobs, next_page);
 };
 
 // -> Report and, with `watch`, more of them as for Submit; for no job, Overview
@@ -111,7 +121,8 @@ struct Overview {
 // -> ReceiptList, by ordinal
 struct AskReceipts {
   std::string job;
-  WAYBILL_FIELDS(job);
+  uint64_t page = 0;  // As in AskJobs.
+  WAYBILL_FIELDS(job, page);
 };
 
 struct ReceiptEntry {
@@ -127,7 +138,8 @@ struct ReceiptEntry {
 
 struct ReceiptList {
   std::vector<ReceiptEntry> receipts;
-  WAYBILL_FIELDS(receipts);
+  uint64_t next_page = 0;
+  WAYBILL_FIELDS(receipts, next_page);
 };
 
 enum class Action : uint8_t { cancel, pause, resume, flush, drain };
@@ -225,7 +237,7 @@ struct ClientMessage {
 
 struct DaemonMessage {
   std::variant<Failure, Report, AskConfirmation, Accepted, Planned, JobList, Overview, ReceiptList,
-               Cleaned, Forgotten, TableList, Metrics>
+               Cleaned, Forgotten, TableList, Metrics, Alive>
       body;
   WAYBILL_FIELDS(body);
 };
