@@ -11,7 +11,8 @@ build_packages=(
   libtomlplusplus-dev libxxhash-dev freetds-dev nlohmann-json3-dev sqlite3
   libpugixml-dev libssl-dev libzstd-dev zlib1g-dev
 )
-test_packages=(libgtest-dev libgmock-dev postgresql pgbouncer procps systemd zstd groff-base zsh fish)
+test_packages=(libgtest-dev libgmock-dev postgresql pgbouncer procps systemd zstd groff-base zsh fish
+  logrotate)
 
 as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi
@@ -57,11 +58,39 @@ install_arrow() {
   }
 }
 
+# The tests also run on a newer PostgreSQL than Debian 12 has.
+install_postgres_18() (
+  [[ ! -x build-postgres/18/bin/postgres ]] || exit 0
+  if ! command -v micromamba >/dev/null; then
+    echo "Testing without PostgreSQL 18, which needs micromamba to fetch it."
+    exit 0
+  fi
+  umask 022
+  rm -rf build-postgres
+  mkdir build-postgres
+  prefix=$PWD/build-postgres/18
+  # Root's tests run the server as the user postgres, who may be shut out of the checkout.
+  if ((EUID == 0)) && ! runuser -u postgres -- test -x "$PWD/build-postgres"; then
+    prefix=$(mktemp -d /var/tmp/waybill-postgres-XXXXXX)/18
+    chmod 755 "${prefix%/*}"
+    ln -s "$prefix" build-postgres/18
+  fi
+  echo "Installing PostgreSQL 18 from conda-forge into $prefix"
+  micromamba create --quiet --yes --prefix "$prefix" --override-channels \
+    --channel conda-forge 'postgresql=18' || {
+    rm -rf build-postgres "$prefix"
+    echo "Testing without PostgreSQL 18, since it could not be installed."
+  }
+)
+
 set_up_programs() {
   install_packages "${build_packages[@]}" "$@"
   install_arrow
 }
-set_up_tests() { set_up_programs "${test_packages[@]}"; }
+set_up_tests() {
+  set_up_programs "${test_packages[@]}"
+  install_postgres_18
+}
 
 # configure FOLDER [CMAKE_OPTION...]
 # A folder that belongs to this checkout keeps its generator; any other starts afresh with Ninja.

@@ -7,7 +7,6 @@
 #include <cstdlib>
 
 #include "tests/support/loopback.h"
-#include "tests/support/paths.h"
 #include "tests/support/sql.h"
 #include "tests/support/wait.h"
 
@@ -41,7 +40,8 @@ std::optional<Identity> server_identity() {
   return Identity{user->pw_uid, user->pw_gid};
 }
 
-PostgresServer::PostgresServer(Settings settings) : settings_(settings) {
+PostgresServer::PostgresServer(Settings settings, std::string programs)
+    : settings_(settings), programs_(std::move(programs)) {
   forget_connection_variables();
   if (const auto who = server_identity();
       who && chown(folder_.path().c_str(), who->user, who->group) != 0) {
@@ -64,12 +64,18 @@ PostgresServer& PostgresServer::shared() {
   return server;
 }
 
+PostgresServer& PostgresServer::shared_18() {
+  static PostgresServer server(Settings::quick, postgres_18_programs());
+  if (!server.process_) server.start();
+  return server;
+}
+
 ProcessOptions PostgresServer::options() const {
   return {.folder = folder_.path(), .identity = server_identity(), .last_signal = SIGQUIT};
 }
 
 void PostgresServer::initialise() const {
-  output_of({postgres_program("initdb"), "--pgdata=data", "--username=postgres", "--no-sync",
+  output_of({programs_ + "/initdb", "--pgdata=data", "--username=postgres", "--no-sync",
              "--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8",
              settings_ == Settings::quick ? "--wal-segsize=1" : "--wal-segsize=16"},
             options());
@@ -77,9 +83,8 @@ void PostgresServer::initialise() const {
 
 // ctest gives each test a process, and a copy is several times quicker than initdb.
 void PostgresServer::copy_template() const {
-  const fs::path version =
-      fs::path(postgres_program("..")).lexically_normal().parent_path().filename();
-  const fs::path kept = in_build(fmt::format("tests/postgres-{}-{}", version.native(), geteuid()));
+  const fs::path kept = in_build(
+      fmt::format("tests/postgres-{:x}-{}", std::hash<std::string>{}(programs_), geteuid()));
   if (fs::exists(kept)) {
     output_of({"cp", "-a", kept, folder_ / "data"});
     return;
@@ -122,7 +127,7 @@ void PostgresServer::stop(int signal) {
 }
 
 void PostgresServer::start() {
-  Arguments command{postgres_program("postgres")};
+  Arguments command{programs_ + "/postgres"};
   command.insert(command.end(), {"-D", "data", "-h", "127.0.0.1", "-k", "", "-p",
                                  std::to_string(port_), "--timezone=UTC"});
   if (settings_ == Settings::quick) {

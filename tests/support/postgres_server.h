@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "tests/support/paths.h"
 #include "tests/support/process.h"
 #include "tests/support/scratch.h"
 
@@ -25,10 +26,13 @@ class PostgresServer {
     stock,  // As initdb leaves them.
   };
 
-  explicit PostgresServer(Settings settings = Settings::quick);
+  explicit PostgresServer(Settings settings = Settings::quick,
+                          std::string programs = postgres_programs());
 
   // The server of this test process, started on first use, which must be on the main thread.
   static PostgresServer& shared();
+  // Likewise. Skip the test unless there are `postgres_18_programs`.
+  static PostgresServer& shared_18();
 
   pid_t pid() const { return process_->pid(); }
   uint16_t port() const { return port_; }
@@ -57,6 +61,7 @@ class PostgresServer {
 
   Scratch folder_;
   Settings settings_;
+  std::string programs_;
   uint16_t port_ = 0;
   int databases_ = 0;
   std::unique_ptr<Process> process_;

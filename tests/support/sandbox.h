@@ -100,10 +100,8 @@ class EachTarget : public testing::TestWithParam<Engine> {
   Sandbox sandbox;  // After the target, so that its processes end first.
 };
 
-#define FOR_EACH_TARGET(suite)                                                             \
-  INSTANTIATE_TEST_SUITE_P(                                                                \
-      , suite,                                                                             \
-      testing::Values(::waybill::test::Engine::sqlite, ::waybill::test::Engine::postgres), \
-      testing::PrintToStringParamName())
+#define FOR_EACH_TARGET(suite)                                                                 \
+  INSTANTIATE_TEST_SUITE_P(, suite, testing::ValuesIn(::waybill::test::engines_for(__FILE__)), \
+                           testing::PrintToStringParamName())
 
 }  // namespace waybill::test

@@ -26,6 +26,9 @@ std::string with_table(std::string sql, const std::string& table) {
 
 class PostgresTestTarget : public TestTarget {
  public:
+  explicit PostgresTestTarget(PostgresServer& server)
+      : url_(server.url(server.create_database())) {}
+
   std::string url() const override { return url_; }
   std::unique_ptr<Sql> connect() const override { return connect_postgres(url_); }
 
@@ -63,7 +66,7 @@ class PostgresTestTarget : public TestTarget {
   }
 
  private:
-  std::string url_ = PostgresServer::shared().url(PostgresServer::shared().create_database());
+  std::string url_;
 };
 
 class MssqlTestTarget : public TestTarget {
@@ -177,7 +180,17 @@ class SqliteTestTarget : public TestTarget {
 
 }  // namespace
 
+std::vector<Engine> engines_for(std::string_view file) {
+  std::vector<Engine> engines{Engine::sqlite, Engine::postgres};
+  if (std::filesystem::path(file).filename().native().starts_with("conformance_") &&
+      !postgres_18_programs().empty()) {
+    engines.push_back(Engine::postgres18);
+  }
+  return engines;
+}
+
 std::ostream& operator<<(std::ostream& stream, Engine engine) {
+  if (engine == Engine::postgres18) return stream << "Postgres18";
   if (engine == Engine::mssql) return stream << "Mssql";
   return stream << (engine == Engine::sqlite ? "Sqlite" : "Postgres");
 }
@@ -185,7 +198,8 @@ std::ostream& operator<<(std::ostream& stream, Engine engine) {
 std::unique_ptr<TestTarget> make_target(Engine engine) {
   if (engine == Engine::sqlite) return std::make_unique<SqliteTestTarget>();
   if (engine == Engine::mssql) return std::make_unique<MssqlTestTarget>();
-  return std::make_unique<PostgresTestTarget>();
+  return std::make_unique<PostgresTestTarget>(
+      engine == Engine::postgres18 ? PostgresServer::shared_18() : PostgresServer::shared());
 }
 
 }  // namespace waybill::test

@@ -4,13 +4,18 @@
 #include <iosfwd>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "tests/support/sql.h"
 
 namespace waybill::test {
 
-enum class Engine : uint8_t { sqlite, postgres, mssql };
+enum class Engine : uint8_t { sqlite, postgres, mssql, postgres18 };
+
+// What the tests in a file run on: SQLite and PostgreSQL, and for the conformance suite also
+// PostgreSQL 18, if it is installed.
+std::vector<Engine> engines_for(std::string_view file);
 
 std::ostream& operator<<(std::ostream& stream, Engine engine);
 

@@ -30,6 +30,14 @@ TEST(Harness, TheServerKeepsItsRowsThroughACrashAndChecksPasswords) {
   EXPECT_THROW(connect_postgres(server.url(database, "clerk:wrong")), std::runtime_error);
 }
 
+TEST(Harness, TheConformanceSuiteAlsoRunsOnPostgres18) {
+  if (postgres_18_programs().empty()) GTEST_SKIP() << kNoPostgres18;
+  EXPECT_THAT(engines_for("tests/system/conformance_modes_test.cc"),
+              testing::Contains(Engine::postgres18));
+  EXPECT_THAT(make_target(Engine::postgres18)->value("SHOW server_version"),
+              testing::StartsWith("18."));
+}
+
 using HarnessTarget = EachTarget;
 
 TEST_P(HarnessTarget, StartsEmpty) {

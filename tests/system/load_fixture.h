@@ -52,7 +52,9 @@ class LoadFixture : public EachTarget {
     expect_tidy();
   }
 
-  bool postgres() const { return GetParam() == Engine::postgres; }
+  bool postgres() const {
+    return GetParam() == Engine::postgres || GetParam() == Engine::postgres18;
+  }
   bool mssql() const { return GetParam() == Engine::mssql; }
 };
 
