@@ -47,6 +47,8 @@ void check_database_flags(const LoadRequest& request, const DatabaseOptions& dat
   refuse_usage_if(
       !input.lookback.empty() && (input.incremental.empty() || table.mode != Mode::merge),
       "--lookback reads rows again, so it needs --incremental and --mode merge.");
+  refuse_usage_if(!input.start_at.empty() && input.incremental.empty(),
+                  "--start-at needs --incremental or --follow.");
   refuse_usage_if(describes_a_file(input),
                   "a flag that says how a file is written, such as --delimiter or "
                   "--skip, means nothing to a database. Drop it, and change values with --query.");
@@ -114,6 +116,9 @@ std::vector<Flag> database_flags(DatabaseOptions& database, InputOptions& input)
                 "append, merge: read only past the last load's highest value", input.incremental),
       text_flag("--lookback", "TIME|N", "merge: also read this far before that value",
                 input.lookback),
+      text_flag("--start-at", "VALUE|beginning|end",
+                "--incremental, --follow: where to start if the table has no position",
+                input.start_at),
   };
 }
 

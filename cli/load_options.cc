@@ -70,6 +70,10 @@ PreparedLoad prepare_load(const LoadOptions& options, const Operands& operands) 
   check_table_flags(options.request);
   LoadRequest request = options.request;
   request_follow(options.follow, request);
+  const std::string& start = request.input.start_at;
+  refuse_usage_if(!start.empty() && !request.follow, "--start-at needs --incremental or --follow.");
+  refuse_usage_if(!start.empty() && start != "beginning" && start != "end",
+                  "with --follow, --start-at is `beginning` or `end`.");
   PreparedLoad load =
       resolve_operands(std::move(request), options.sources, operands, options.detach);
   if (!load.request.table.once.empty() && !load.request.follow)
