@@ -47,6 +47,7 @@ struct ValueRule {
   spelling @1 :Spelling;
   inferred @2 :Bool;
   round @3 :Bool;
+  guarded @4 :Bool;
 }
 
 struct Setting {
@@ -116,6 +117,7 @@ struct Extent {
   integerBits @4 :UInt32;
   fractionDigits @5 :UInt32;
   bytes @6 :UInt32;
+  hasCode @7 :Bool;
 }
 
 struct SourceColumn {

@@ -63,6 +63,7 @@ struct SourceSpec {
   changedNs @7 :Int64;
   vouched @8 :Bool;
   streamHash @9 :Text;
+  matched @10 :Bool;
 }
 
 struct TargetSpec {
@@ -214,6 +215,7 @@ struct Column {
   provisional @5 :Bool;
   unseen @6 :Bool;
   mergeKey @7 :Bool;
+  required @8 :Bool;
 }
 
 struct Window {
@@ -231,7 +233,7 @@ struct Encoding {
   files @5 :List(Text);
 }
 
-enum Alteration { none @0; add @1; widen @2; }
+enum Alteration { none @0; add @1; widen @2; retype @3; }
 
 struct Route {
   sourceIndex @0 :UInt32;
@@ -327,9 +329,23 @@ struct SweptStage {
   removed @5 :Bool;
 }
 
+struct KnownFile {
+  name @0 :Text;
+  size @1 :UInt64;
+  content @2 :Hash;
+  times @3 :UInt64;
+}
+
+struct Intake {
+  taken @0 :List(KnownFile);
+  tableEmpty @1 :Bool;
+  read @2 :List(KnownFile);
+}
+
 struct Forgotten {
   keys @0 :UInt64;
   bookmarks @1 :UInt64;
+  files @2 :UInt64;
 }
 
 struct ActivityTime {
@@ -373,4 +389,6 @@ struct Report {
   audit @30 :AuditReport;
   follows @31 :Bool;
   batches @32 :UInt64;
+  filesSkipped @33 :UInt64;
+  verified @34 :Text;
 }

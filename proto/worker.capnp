@@ -38,6 +38,7 @@ struct Assignment {
 struct Probed {
   repeat @0 :Load.Publication;
   bookmark @1 :Text;
+  intake @2 :Load.Intake;
 }
 
 struct MakePlan {
@@ -81,12 +82,14 @@ struct Audited {
   report @3 :Load.AuditReport;
   objection @4 :Load.Failure;
   cost @5 :Load.AuditCost;
+  published @6 :Load.Digest;
 }
 
 struct Publish {
   fence @0 :UInt64;
   totals @1 :Load.Totals;
   bookmark @2 :Load.BookmarkMove;
+  files @3 :List(Load.KnownFile);
 }
 
 struct Sweep {

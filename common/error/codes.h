@@ -66,6 +66,7 @@ WAYBILL_CODE(usage, source_unreadable);
 WAYBILL_CODE(usage, table_exists);
 WAYBILL_CODE(usage, table_missing);
 WAYBILL_CODE(usage, unsuitable_table);
+WAYBILL_CODE(usage, no_position);
 WAYBILL_CODE(usage, unknown_job);
 WAYBILL_CODE(usage, not_allowed);
 
@@ -88,6 +89,8 @@ WAYBILL_CODE(data, duplicate_key);
 WAYBILL_CODE(data, row_outside_window);
 WAYBILL_CODE(data, shrink_exceeded);
 WAYBILL_CODE(data, row_still_referenced);
+WAYBILL_CODE(data, rows_not_kept);
+WAYBILL_CODE(data, already_loaded);
 WAYBILL_CODE(data, too_many_rejects);
 WAYBILL_CODE(data, source_changed);
 WAYBILL_CODE(data, digest_mismatch);

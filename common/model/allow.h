@@ -22,10 +22,17 @@ inline constexpr Word units = "units";
 inline constexpr Word stream = "stream";
 
 // About what becomes of the table.
+inline constexpr Word lost_digits = "lost-digits";
+inline constexpr Word missing_columns = "missing-columns";
 inline constexpr Word repeat = "repeat";
+inline constexpr Word sequence = "sequence";
+inline constexpr Word shared_keys = "shared-keys";
+inline constexpr Word shrink = "shrink";
+inline constexpr Word triggers = "triggers";
 
 inline constexpr std::array kWords{
-    header, header_again, total, units, repeat, stream,
+    header, header_again, total,       units,  lost_digits, missing_columns,
+    repeat, sequence,     shared_keys, shrink, triggers,    stream,
 };
 
 }  // namespace waybill::allow

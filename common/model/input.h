@@ -92,9 +92,10 @@ struct Extent {
   uint32_t scale = 0;
   uint32_t integer_bits = 0;  // 16, 32 or 64; 128 if no bigint would do.
   uint32_t fraction_digits = 0;
-  uint32_t bytes = 0;  // Of the text, in UTF-8.
-  WAYBILL_FIELDS(characters, utf16_units, whole_digits, scale, integer_bits, fraction_digits,
-                 bytes);
+  uint32_t bytes = 0;     // Of the text, in UTF-8.
+  bool has_code = false;  // A number that a `guarded` rule would take for a code.
+  WAYBILL_FIELDS(characters, utf16_units, whole_digits, scale, integer_bits, fraction_digits, bytes,
+                 has_code);
 };
 
 struct SourceColumn {

@@ -39,7 +39,8 @@ struct Column {
   // The sample held no value, so any value at all asks for another look.
   bool unseen = false;
   bool merge_key = false;  // One of --on, so that it is `not_null` whatever the table says.
-  WAYBILL_FIELDS(name, type, rule, storage, not_null, provisional, unseen, merge_key);
+  bool required = false;   // It may be absent from a merged row, but not NULL.
+  WAYBILL_FIELDS(name, type, rule, storage, not_null, provisional, unseen, merge_key, required);
 };
 
 // The half-open interval that `window` replaces.
@@ -64,7 +65,8 @@ struct Encoding {
 };
 
 // What publication does to a column of an existing table first.
-enum class Alteration : uint8_t { none, add, widen };
+// `retype` converts the values: numbers to their text, or NULLs to another type.
+enum class Alteration : uint8_t { none, add, widen, retype };
 
 // The way of one column from the source to the stage and on to the table.
 struct Route {

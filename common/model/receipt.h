@@ -82,6 +82,25 @@ struct BookmarkMove {
   WAYBILL_FIELDS(from, to);
 };
 
+// A file as a table knows it. Files of one name and content give the same rows, so they are counted
+// and not told apart.
+struct KnownFile {
+  std::string name;  // See `known_name`.
+  uint64_t size = 0;
+  Hash content;
+  uint64_t times = 0;  // How often the table had taken it when the load began.
+  WAYBILL_FIELDS(name, size, content, times);
+};
+
+// What a table has taken of a load's files, and what the load adds to that.
+struct Intake {
+  // Those with the name of one of the load's files, and its size or, at most one, a smaller size.
+  std::vector<KnownFile> taken;
+  bool table_empty = false;
+  std::vector<KnownFile> read;  // Once the source has ended: one for each file that had rows.
+  WAYBILL_FIELDS(taken, table_empty, read);
+};
+
 // A stage that a sweep came across.
 struct SweptStage {
   std::string name;
@@ -97,7 +116,8 @@ struct SweptStage {
 struct Forgotten {
   uint64_t keys = 0;
   uint64_t bookmarks = 0;
-  WAYBILL_FIELDS(keys, bookmarks);
+  uint64_t files = 0;
+  WAYBILL_FIELDS(keys, bookmarks, files);
 };
 
 }  // namespace waybill

@@ -58,11 +58,13 @@ struct Report {
   std::optional<AuditReport> audit;  // The latest.
   bool follows = false;              // Then its counts are of published batches alone.
   uint64_t batches = 0;
+  uint64_t files_skipped = 0;
+  std::string verified;  // Once published: "table", "stage" or "count".
   WAYBILL_FIELDS(job, state, phase, waiting_on, source, target, table, mode, user, rows,
                  rejected_rows, skipped_lines, chunks, chunks_reused, rows_inserted, bytes_read,
                  bytes_total, slots_used, slots, created, digest, started_ms, seconds, warnings,
                  error, rows_updated, rows_deleted, rounded_values, already_published, profile,
-                 audit, follows, batches);
+                 audit, follows, batches, files_skipped, verified);
 };
 
 }  // namespace waybill

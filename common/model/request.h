@@ -49,8 +49,9 @@ struct SourceSpec {
   int64_t changed_ns = 0;   // A file's ctime. If it has moved, the bytes may have or not.
   bool vouched = false;     // A stream that cannot be cut off unnoticed.
   std::string stream_hash;  // Of a stream's bytes, once it has ended.
+  bool matched = false;     // By a pattern or as a folder's file, and not named.
   WAYBILL_FIELDS(name, path, stream, identity, database, table, query, changed_ns, vouched,
-                 stream_hash);
+                 stream_hash, matched);
 };
 
 // Travels over sockets only: never to the journal, a log or a message.

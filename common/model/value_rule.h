@@ -65,7 +65,10 @@ struct ValueRule {
   // too: 00501 is then no integer, and `yes` no boolean.
   bool inferred = false;
   bool round = false;  // A value with more digits than the type keeps is rounded, not refused.
-  WAYBILL_FIELDS(type, spelling, inferred, round);
+  // An earlier load inferred the type, so a value fits only if it is a quantity and stays whole:
+  // 00501 is no integer, but 01 and 5.0 are.
+  bool guarded = false;
+  WAYBILL_FIELDS(type, spelling, inferred, round, guarded);
 };
 
 }  // namespace waybill

@@ -65,7 +65,8 @@ struct Probe {
 struct Probed {
   std::optional<Publication> repeat;  // The --once key has been used. Nothing else is then checked.
   std::string bookmark;               // Where the request's bookmark stands, if anywhere.
-  WAYBILL_FIELDS(repeat, bookmark);
+  Intake intake;
+  WAYBILL_FIELDS(repeat, bookmark, intake);
 };
 
 // Changes nothing. -> Plan
@@ -123,7 +124,8 @@ struct Audited {
   AuditReport report;
   std::optional<Failure> objection;  // A check has failed, or the digest is not that of --expect.
   std::optional<AuditCost> cost;     // If there is news of it.
-  WAYBILL_FIELDS(digest, algorithm, table, report, objection, cost);
+  std::optional<Digest> published;   // Of the rows as they will be published, if those differ.
+  WAYBILL_FIELDS(digest, algorithm, table, report, objection, cost, published);
 };
 
 // Publishes and removes the stage and the records of the job's earlier batches, or finds that this
@@ -133,8 +135,9 @@ struct Audited {
 struct Publish {
   uint64_t fence = 0;
   Totals totals;
-  BookmarkMove bookmark;  // If the request names one.
-  WAYBILL_FIELDS(fence, totals, bookmark);
+  BookmarkMove bookmark;         // If the request names one.
+  std::vector<KnownFile> files;  // Those that the rows are from.
+  WAYBILL_FIELDS(fence, totals, bookmark, files);
 };
 
 // Ends the batch for good: waits out or ends its old transactions, and removes what is left of its

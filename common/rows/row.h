@@ -13,7 +13,11 @@ struct Cell {
   uint32_t size = kNull;
 
   bool null() const { return size == kNull; }
+  // NULL, since the row does not mention the column at all.
+  bool absent() const { return offset == kNull; }
 };
+
+inline constexpr Cell kAbsent{.offset = Cell::kNull};
 
 struct RowOrigin;  // In daemon/source/row_origin.h.
 

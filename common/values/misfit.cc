@@ -81,6 +81,9 @@ std::string explain(Misfit misfit, const ValueRule& rule) {
     case Misfit::too_long:
       return fmt::format("is longer than the column's {} {}", rule.type.length,
                          rule.type.kind == Kind::bytes ? "bytes" : "characters");
+    case Misfit::code:
+      return "would not stay as it is written in a column that an earlier load took for numbers "
+             "(--widen-columns makes the column text, and --allow lost-digits stores the number)";
     case Misfit::zone: return "has a time zone, which the column would drop";
     case Misfit::ambiguous_mark:
       return "leaves the decimal mark in doubt (settle it with --decimal point or --decimal comma)";

@@ -15,6 +15,7 @@ enum class Misfit : uint8_t {
   range,           // Too large or too small.
   too_precise,     // More digits after the mark than the type keeps.
   too_long,        // More characters than the type keeps.
+  code,            // Would lose what may make it a code, such as leading zeros.
   zone,            // Has a zone that the type would drop.
   ambiguous_mark,  // Needs --decimal.
   ambiguous_date,  // Needs --date-order.
