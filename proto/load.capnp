@@ -206,6 +206,13 @@ struct SizeRule {
   measure @5 :Measure;
 }
 
+struct TypePart {
+  form @0 :UInt32;
+  type @1 :Input.ValueType;
+  members @2 :UInt32;
+  words @3 :List(Text);
+}
+
 struct Column {
   name @0 :Text;
   type @1 :Text;
@@ -216,6 +223,7 @@ struct Column {
   unseen @6 :Bool;
   mergeKey @7 :Bool;
   required @8 :Bool;
+  parts @9 :List(TypePart);
 }
 
 struct Window {
@@ -231,6 +239,8 @@ struct Encoding {
   columns @3 :List(Column);
   window @4 :Window;
   files @5 :List(Text);
+  charset @6 :Text;
+  serverVersion @7 :UInt32;
 }
 
 enum Alteration { none @0; add @1; widen @2; retype @3; }

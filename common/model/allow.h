@@ -22,6 +22,7 @@ inline constexpr Word units = "units";
 inline constexpr Word stream = "stream";
 
 // About what becomes of the table.
+inline constexpr Word hex = "hex";
 inline constexpr Word lost_digits = "lost-digits";
 inline constexpr Word missing_columns = "missing-columns";
 inline constexpr Word repeat = "repeat";
@@ -31,8 +32,8 @@ inline constexpr Word shrink = "shrink";
 inline constexpr Word triggers = "triggers";
 
 inline constexpr std::array kWords{
-    header, header_again, total,       units,  lost_digits, missing_columns,
-    repeat, sequence,     shared_keys, shrink, triggers,    stream,
+    header, header_again, total,       units,  hex,      lost_digits, missing_columns,
+    repeat, sequence,     shared_keys, shrink, triggers, stream,
 };
 
 }  // namespace waybill::allow

@@ -27,6 +27,15 @@ struct SizeRule {
   uint64_t of(uint64_t length) const { return fixed + (unit * ((length + round) >> shift)); }
 };
 
+// A type, or one within it such as an array's element, whose text an encoder reads for its target.
+struct TypePart {
+  uint32_t form = 0;  // The target's to define.
+  ValueType type;
+  uint32_t members = 0;  // How many parts it is made of. They follow it, each with its own.
+  std::vector<std::string> words;  // Such as an enum's labels.
+  WAYBILL_FIELDS(form, type, members, words);
+};
+
 // What an encoder needs to know of a column.
 struct Column {
   std::string name;
@@ -40,7 +49,9 @@ struct Column {
   bool unseen = false;
   bool merge_key = false;  // One of --on, so that it is `not_null` whatever the table says.
   bool required = false;   // It may be absent from a merged row, but not NULL.
-  WAYBILL_FIELDS(name, type, rule, storage, not_null, provisional, unseen, merge_key, required);
+  std::vector<TypePart> parts;
+  WAYBILL_FIELDS(name, type, rule, storage, not_null, provisional, unseen, merge_key, required,
+                 parts);
 };
 
 // The half-open interval that `window` replaces.
@@ -61,7 +72,9 @@ struct Encoding {
   std::vector<Column> columns;
   std::optional<Window> window;
   std::vector<std::string> files;  // For messages, by Row::file, if the source is several.
-  WAYBILL_FIELDS(engine, algorithm, source, columns, window, files);
+  std::string charset;             // The database's, in its own words. Empty for UTF-8.
+  uint32_t server_version = 0;     // If it decides which values fit.
+  WAYBILL_FIELDS(engine, algorithm, source, columns, window, files, charset, server_version);
 };
 
 // What publication does to a column of an existing table first.

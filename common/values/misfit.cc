@@ -85,6 +85,11 @@ std::string explain(Misfit misfit, const ValueRule& rule) {
       return "would not stay as it is written in a column that an earlier load took for numbers "
              "(--widen-columns makes the column text, and --allow lost-digits stores the number)";
     case Misfit::zone: return "has a time zone, which the column would drop";
+    case Misfit::no_zone:
+      return fmt::format(
+          "has no offset, and the database's zone is {0} (say which is meant, with --timezone {0} "
+          "or --timezone UTC)",
+          printable(rule.spelling.target_zone));
     case Misfit::ambiguous_mark:
       return "leaves the decimal mark in doubt (settle it with --decimal point or --decimal comma)";
     case Misfit::ambiguous_date:

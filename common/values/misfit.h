@@ -17,6 +17,7 @@ enum class Misfit : uint8_t {
   too_long,        // More characters than the type keeps.
   code,            // Would lose what may make it a code, such as leading zeros.
   zone,            // Has a zone that the type would drop.
+  no_zone,         // Has none, and the target's own is not UTC. Needs --timezone.
   ambiguous_mark,  // Needs --decimal.
   ambiguous_date,  // Needs --date-order.
   skipped_time,    // A local time that its zone never shows. Needs --dst.
