@@ -19,6 +19,9 @@ inline constexpr Word total = "total";
 inline constexpr Word units = "units";
 
 // About where the rows come from.
+inline constexpr Word masks = "masks";
+inline constexpr Word old_timestamps = "old-timestamps";
+inline constexpr Word raw_parts = "raw-parts";
 inline constexpr Word stream = "stream";
 
 // About what becomes of the table.
@@ -32,8 +35,8 @@ inline constexpr Word shrink = "shrink";
 inline constexpr Word triggers = "triggers";
 
 inline constexpr std::array kWords{
-    header, header_again, total,       units,  hex,      lost_digits, missing_columns,
-    repeat, sequence,     shared_keys, shrink, triggers, stream,
+    masks,       old_timestamps,  raw_parts, header,   header_again, total,  units,    hex,
+    lost_digits, missing_columns, repeat,    sequence, shared_keys,  shrink, triggers, stream,
 };
 
 }  // namespace waybill::allow
