@@ -64,6 +64,7 @@ struct SourceSpec {
   vouched @8 :Bool;
   streamHash @9 :Text;
   matched @10 :Bool;
+  companions @11 :List(Text);
 }
 
 struct TargetSpec {

@@ -24,6 +24,14 @@ inline constexpr Word old_timestamps = "old-timestamps";
 inline constexpr Word raw_parts = "raw-parts";
 inline constexpr Word stream = "stream";
 
+// About a database that is the source.
+inline constexpr Word bookmark_ahead = "bookmark-ahead";
+inline constexpr Word changed_rows = "changed-rows";
+inline constexpr Word late_rows = "late-rows";
+inline constexpr Word open_transactions = "open-transactions";
+inline constexpr Word other_schema = "other-schema";
+inline constexpr Word row_security = "row-security";
+
 // About what becomes of the table.
 inline constexpr Word hex = "hex";
 inline constexpr Word lost_digits = "lost-digits";
@@ -35,8 +43,12 @@ inline constexpr Word shrink = "shrink";
 inline constexpr Word triggers = "triggers";
 
 inline constexpr std::array kWords{
-    masks,       old_timestamps,  raw_parts, header,   header_again, total,  units,    hex,
-    lost_digits, missing_columns, repeat,    sequence, shared_keys,  shrink, triggers, stream,
+    bookmark_ahead, changed_rows, late_rows,    open_transactions,
+    other_schema,   row_security, masks,        old_timestamps,
+    raw_parts,      header,       header_again, total,
+    units,          hex,          lost_digits,  missing_columns,
+    repeat,         sequence,     shared_keys,  shrink,
+    triggers,       stream,
 };
 
 }  // namespace waybill::allow

@@ -50,8 +50,9 @@ struct SourceSpec {
   bool vouched = false;     // A stream that cannot be cut off unnoticed.
   std::string stream_hash;  // Of a stream's bytes, once it has ended.
   bool matched = false;     // By a pattern or as a folder's file, and not named.
+  std::vector<std::string> companions;  // Each --source-table, if the command reads many tables.
   WAYBILL_FIELDS(name, path, stream, identity, database, table, query, changed_ns, vouched,
-                 stream_hash, matched);
+                 stream_hash, matched, companions);
 };
 
 // Travels over sockets only: never to the journal, a log or a message.
