@@ -97,7 +97,8 @@ endfunction()
 
 add_subdirectory(proto)
 waybill_library(common waybill_proto ${cctz} Boost::headers FastFloat::fast_float fmt::fmt SQLite::SQLite3
-                pugixml::pugixml Threads::Threads PkgConfig::libpq ${SYBDB_LIBRARY} PkgConfig::libxxhash)
+                OpenSSL::Crypto pugixml::pugixml Threads::Threads PkgConfig::libpq
+                ${SYBDB_LIBRARY} PkgConfig::libxxhash)
 target_compile_definitions(waybill_common PUBLIC WAYBILL_VERSION="${PROJECT_VERSION}")
 waybill_library(daemon waybill_common CLI11::CLI11 simdjson::simdjson spdlog::spdlog
                 tomlplusplus::tomlplusplus PkgConfig::libsystemd PkgConfig::libzstd ZLIB::ZLIB)

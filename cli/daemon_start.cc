@@ -27,7 +27,8 @@ constexpr int kReadyTimeoutMs = 60'000;
 
 Words daemon_environment() {
   constexpr auto kKept = std::to_array<std::string_view>(
-      {"HOME", "PATH", "TMPDIR", "XDG_CONFIG_HOME", "LD_LIBRARY_PATH"});
+      {"HOME", "PATH", "TMPDIR", "XDG_CONFIG_HOME", "LD_LIBRARY_PATH", "SSL_CERT_FILE",
+       "KRB5CCNAME", "KRB5_CONFIG", "KRB5_CLIENT_KTNAME"});
   Words environment;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;

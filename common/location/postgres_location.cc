@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <libpq-fe.h>
+#include <openssl/x509.h>
 
 #include <algorithm>
 #include <array>
@@ -14,6 +15,7 @@
 
 #include "common/error/error.h"
 #include "common/os/environment.h"
+#include "common/postgres/client.h"
 #include "common/text/printable.h"
 
 namespace waybill {
@@ -104,15 +106,28 @@ void add_defaults(Settings& settings) {
   }
 }
 
+// libpq knows `system` only since 16, and would then go by the daemon's SSL_CERT_FILE.
+void name_system_roots(Settings& settings) {
+  const auto roots = settings.find("sslrootcert");
+  if (roots == settings.end() || roots->second != "system") return;
+  const std::string named = environment_variable(X509_get_default_cert_file_env());
+  roots->second = named.empty() ? X509_get_default_cert_file() : named;
+  std::string& mode = settings["sslmode"];
+  if (mode == "prefer") mode = "verify-full";
+  if (mode == "verify-full") return;
+  throw Error(codes::bad_target,
+              "sslrootcert=system needs sslmode=verify-full, since anybody can get a certificate "
+              "from those authorities. Drop sslmode, and check PGSSLMODE.");
+}
+
 void make_paths_absolute(Settings& settings) {
   for (const char* keyword :
        {"passfile", "sslcert", "sslkey", "sslrootcert", "sslcrl", "sslcrldir"}) {
     const auto found = settings.find(keyword);
     if (found == settings.end()) continue;
     std::string& value = found->second;
-    const bool is_no_file = (found->first == "sslrootcert" && value == "system") ||
-                            (found->first == "sslkey" && value.find(':') != std::string::npos);
-    if (!is_no_file) value = fs::absolute(value);
+    const bool names_engine = found->first == "sslkey" && value.find(':') != std::string::npos;
+    if (!names_engine) value = fs::absolute(value);
   }
 }
 
@@ -129,6 +144,7 @@ std::string display_name(Settings settings) {
 TargetLocation locate_postgres(const std::string& url) {
   Settings settings = parse_url(url);
   add_defaults(settings);
+  name_system_roots(settings);
   make_paths_absolute(settings);
   if (const auto port = settings.find("port");
       port != settings.end() &&
@@ -144,6 +160,10 @@ TargetLocation locate_postgres(const std::string& url) {
   for (const auto& [keyword, value] : settings) {
     const bool secret = std::ranges::count(kSecretKeywords, keyword) > 0;
     (secret ? location.secrets.settings : location.spec.settings).push_back({keyword, value});
+  }
+  if (std::string cache = environment_variable(postgres::kTicketCache); !cache.empty()) {
+    location.secrets.settings.push_back(
+        {.name = postgres::kTicketCache, .value = std::move(cache)});
   }
   return location;
 }

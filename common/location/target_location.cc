@@ -84,6 +84,23 @@ TargetLocation locate(const std::string& text) {
                   quote(hide_passwords(text))));
 }
 
+// Other programs' connection strings put it after a semicolon, and a ? is easily forgotten. It
+// would then be part of a name, which is shown and journalled.
+void refuse_stray_password(const TargetSpec& spec) {
+  std::vector<std::string> texts{spec.name};
+  for (const Setting& setting : spec.settings) {
+    if (setting.name != "options") texts.push_back(setting.value);
+  }
+  for (const std::string& text : texts) {
+    std::string lower = ascii_lowered(text);
+    std::erase(lower, ' ');
+    if (lower.find("password=") == kNowhere && lower.find("pwd=") == kNowhere) continue;
+    throw Error(codes::bad_target,
+                "a database's address has a password as part of a name. In a URL, write "
+                "user:password@host, or put parameters after a ? and join them with &.");
+  }
+}
+
 void hide(std::string& text, size_t from, size_t to) {
   for (size_t at = from; at < std::min(to, text.size()); ++at) text[at] = '*';
 }
@@ -92,6 +109,7 @@ void hide(std::string& text, size_t from, size_t to) {
 
 TargetLocation locate_target(const std::string& text) {
   TargetLocation location = locate(text);
+  refuse_stray_password(location.spec);
   location.spec.umask = umask(0);
   umask(location.spec.umask);
   return location;
@@ -106,7 +124,7 @@ std::string hide_passwords(std::string text) {
   const bool url = is_url(text);
   const std::string lower = ascii_lowered(text);
   for (const std::string_view keyword :
-       {"password=", "oauth_client_secret=", "scram_client_key=", "scram_server_key="}) {
+       {"password=", "pwd=", "oauth_client_secret=", "scram_client_key=", "scram_server_key="}) {
     for (size_t at = lower.find(keyword); at != kNowhere; at = lower.find(keyword, at + 1)) {
       hide(text, at + keyword.size(), url ? lower.find('&', at) : kNowhere);
     }

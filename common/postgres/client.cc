@@ -1,7 +1,9 @@
 #include "common/postgres/client.h"
 
+#include <dlfcn.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <chrono>
@@ -42,9 +44,20 @@ std::vector<Setting> settings_of(const TargetSpec& server, const std::vector<Set
   for (const auto* given : {&server.settings, &secrets}) {
     all.insert(all.end(), given->begin(), given->end());
   }
+  std::erase_if(all, [](const Setting& setting) { return setting.name == kTicketCache; });
   all.push_back({"client_encoding", "UTF8"});
   all.push_back({"application_name", application});
   return all;
+}
+
+// libpq has no setting for it, and the daemon's threads share one environment. Kerberos keeps this
+// name for each thread, and is loaded only if libpq was built with it.
+void choose_ticket_cache(const std::vector<Setting>& secrets) {
+  using Choose = uint32_t (*)(uint32_t* detail, const char* name, const char** former);
+  const auto choose = reinterpret_cast<Choose>(dlsym(RTLD_DEFAULT, "gss_krb5_ccache_name"));
+  const auto cache = std::ranges::find(secrets, kTicketCache, &Setting::name);
+  uint32_t detail = 0;
+  if (choose != nullptr && cache != secrets.end()) choose(&detail, cache->value.c_str(), nullptr);
 }
 
 // For a server that is up and has turned us away twice, the second time with a verbose message:
@@ -56,12 +69,22 @@ std::vector<Setting> settings_of(const TargetSpec& server, const std::vector<Set
   if (has(" 53300: ") || has("max_client_conn")) {
     throw Error(codes::target_busy, what + ". Load again when the server is less busy.");
   }
-  if (has(" 57P0") || has("server login has been failing") || has("client_login_timeout")) {
-    throw Error(codes::target_unreachable, what + ". Check that the server runs.");
-  }
+  // libpq tries no further host once one has refused the login.
   if (PQconnectionNeedsPassword(connection) != 0 || has(" 28P01: ")) {
     throw Error(codes::login_failed,
                 what + ". Give the password in the URL, PGPASSWORD or ~/.pgpass.");
+  }
+  const bool refused = has(" 28000: ") || has(" 3D000: ") || has(" 42501: ");
+  // Its words for a host that is not what target_session_attrs asks for.
+  if (!refused && (has("session is read-only") || has("session is not read-only") ||
+                   has(" in hot standby mode"))) {
+    throw Error(
+        codes::target_busy,
+        what + ". No host suits target_session_attrs. Load again once the failover has ended.");
+  }
+  if (!refused &&
+      (has(" 57P0") || has("server login has been failing") || has("client_login_timeout"))) {
+    throw Error(codes::target_unreachable, what + ". Check that the server runs.");
   }
   throw Error(codes::login_failed, what + ". Check the user, the database and pg_hba.conf.");
 }
@@ -70,6 +93,7 @@ std::vector<Setting> settings_of(const TargetSpec& server, const std::vector<Set
 
 Handle connect(const TargetSpec& server, const std::vector<Setting>& secrets,
                const std::string& application) {
+  choose_ticket_cache(secrets);
   const std::vector<Setting> settings = settings_of(server, secrets, application);
   std::vector<const char*> names;
   std::vector<const char*> values;

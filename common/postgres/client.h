@@ -16,6 +16,10 @@ namespace waybill::postgres {
 inline constexpr std::string_view kCopyHeader{"PGCOPY\n\377\r\n\0\0\0\0\0\0\0\0\0", 19};
 inline constexpr std::string_view kCopyTrailer = "\377\377";
 
+// Among the secrets, though libpq does not know it: where the command's Kerberos tickets are. It
+// does not outlast the user's session, and so is no part of what a load is.
+inline constexpr const char* kTicketCache = "KRB5CCNAME";
+
 using Handle = std::unique_ptr<PGconn, decltype(&PQfinish)>;
 
 // Throws `target_unreachable`, `target_busy`, `login_failed` or `bad_target`.

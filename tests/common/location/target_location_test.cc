@@ -132,6 +132,12 @@ TEST_F(TargetLocating, MakesTheFilesOfAConnectionAbsolute) {
       IsSupersetOf(Settings{{"sslrootcert", here / "root.crt"}, {"passfile", here / ".pgpass"}}));
 }
 
+TEST_F(TargetLocating, CarriesTheCommandsTicketCacheWithItsSecrets) {
+  setenv("KRB5CCNAME", "FILE:/tickets", 1);
+  EXPECT_EQ(by_name(locate_target("postgresql://db.test/password").secrets.settings),
+            (Settings{{"KRB5CCNAME", "FILE:/tickets"}}));
+}
+
 TEST_F(TargetLocating, SpellsOutAServiceBelowTheUrlAndAboveTheVariables) {
   test::write_file(here / ".pg_service.conf",
                    "[shop]\nhost=db.test\nuser=ann\ndbname=shop\npassword=safe\n");
@@ -158,7 +164,12 @@ TEST_F(TargetLocating, NeverEchoesAPassword) {
         "postgresql://ann:12/hunter@db.test/shop", "postgresql://ann:hunter/shop",
         "postgresql://ann:hunter@[::1/shop", "postgresql://db.test/shop?password=hunter&colour=red",
         "postgresql:/ann:hunter@db.test/shop", "mysql://ann:hunter@db.test/shop.db",
-        "host=db.test password=hunter"}) {
+        "host=db.test password=hunter", "postgresql://db.test/shop;password=hunter",
+        "postgresql://db.test/shop&sslpassword=hunter",
+        "postgresql://db.test;Password = hunter/shop",
+        "postgresql://db.test/shop?application_name=a%3Bpassword%3Dhunter",
+        "mssql://ann@db.test/shop;PWD=hunter", "mssql://ann;password=hunter@db.test/shop",
+        "Server=db.test;Pwd=hunter", "sqlite:shop.db?password=hunter"}) {
     EXPECT_THAT(refusal(text), Not(HasSubstr("hunter"))) << text;
   }
 }
