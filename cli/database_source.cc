@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
 #include <map>
+#include <thread>
 
 #include "cli/daemon_link.h"
 #include "cli/fingerprint.h"
@@ -19,8 +21,8 @@ namespace {
 constexpr std::string_view kEachTable = ".*";
 
 bool describes_a_file(const InputOptions& input) {
-  return !(input.delimiter + input.encoding + input.escape + input.quote + input.format +
-           input.format_file + input.filename_column)
+  return !(input.delimiter + input.escape + input.quote + input.format + input.format_file +
+           input.filename_column)
               .empty() ||
          !input.names.empty() || input.no_header || input.keep_empty_rows ||
          input.first_line + input.skip_last > 0 || input.decimal_mark == DecimalMark::comma;
@@ -60,8 +62,28 @@ void check_database_flags(const LoadRequest& request, const DatabaseOptions& dat
                   "several tables cannot share one file of rejects. Load them one at a time.");
 }
 
+// No job retries this question, so the command does, for as long as one would.
+TableList ask_tables(const AskTables& question, const std::vector<Setting>& limits) {
+  using namespace std::chrono;
+  const auto given = std::ranges::find(limits, "retry_for", &Setting::name);
+  const auto deadline =
+      steady_clock::now() +
+      milliseconds(given == limits.end()
+                       ? kFirstContactFor
+                       : parse_quantity(given->value, Unit::duration, "--retry-for"));
+  while (true) {
+    try {
+      return expect<TableList>(DaemonLink().ask({question}));
+    } catch (const Error& error) {
+      if (!error.failure().is(codes::source_unreachable) || steady_clock::now() >= deadline) throw;
+    }
+    std::this_thread::sleep_for(milliseconds(250));
+  }
+}
+
 std::vector<std::string> expand_tables(const std::vector<std::string>& typed,
-                                       const TargetLocation& source) {
+                                       const TargetLocation& source,
+                                       const std::vector<Setting>& limits) {
   std::vector<std::string> names;
   std::vector<std::string> patterns;
   for (const std::string& text : typed) {
@@ -69,7 +91,7 @@ std::vector<std::string> expand_tables(const std::vector<std::string>& typed,
   }
   if (!patterns.empty()) {
     const AskTables question{source.spec, {.source_settings = source.secrets.settings}, patterns};
-    const auto found = expect<TableList>(DaemonLink().ask({question}));
+    const auto found = ask_tables(question, limits);
     names.insert(names.end(), found.names.begin(), found.names.end());
   }
   std::vector<std::string> distinct;
@@ -155,8 +177,11 @@ std::vector<PreparedLoad> resolve_database(const LoadRequest& request,
   };
   if (!database.query.empty())
     add({.name = "the query", .query = database.query}, request.table.name);
-  for (const std::string& table : expand_tables(database.tables, source)) {
-    add({.name = table, .table = table}, table_for(table, request.table.name));
+  for (const std::string& table : expand_tables(database.tables, source, request.limits)) {
+    add({.name = table,
+         .table = table,
+         .companions = reads_many_tables(database) ? database.tables : std::vector<std::string>()},
+        table_for(table, request.table.name));
   }
   check_distinct(loads);
   return loads;

@@ -53,6 +53,11 @@ bool SourceTable::is_pattern() const {
   return has_wildcard(table) || (schema && has_wildcard(*schema));
 }
 
+bool SourceTable::matches(const ListedTable& listed) const {
+  return (schema ? part_matches(*schema, listed.schema) : listed.visible) &&
+         part_matches(table, listed.name);
+}
+
 SourceTable parse_source_table(std::string_view text) {
   std::vector<TablePart> parts;
   for (std::string_view rest = text;; rest.remove_prefix(1)) {
@@ -86,12 +91,7 @@ std::vector<std::string> match_tables(const std::vector<std::string>& patterns,
     bool matched = false;
     for (size_t i = 0; i < tables.size(); ++i) {
       const ListedTable& table = tables[i];
-      const bool in_schema =
-          pattern.schema ? part_matches(*pattern.schema, table.schema) : table.visible;
-      if (!in_schema || !part_matches(pattern.table, table.name) ||
-          table.name.starts_with("_waybill_")) {
-        continue;
-      }
+      if (!pattern.matches(table) || table.name.starts_with("_waybill_")) continue;
       matched = true;
       if (listed[i]) continue;
       listed[i] = true;

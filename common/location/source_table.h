@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -7,6 +8,17 @@
 
 // What --source-table says, which is the same for every database.
 namespace waybill {
+
+// For how many milliseconds a source that has given no row yet is retried, unless --retry-for says.
+// It is more likely mistyped than restarting.
+inline constexpr uint64_t kFirstContactFor = 10'000;
+
+// A table as its database lists it.
+struct ListedTable {
+  std::string schema;
+  std::string name;
+  bool visible = true;  // Its name alone finds it.
+};
 
 // TABLE or SCHEMA.TABLE. A part may stand in double quotes or square brackets.
 struct SourceTable {
@@ -20,6 +32,7 @@ struct SourceTable {
 
   // Whether a part has * for any characters, or ? for one.
   bool is_pattern() const;
+  bool matches(const ListedTable& listed) const;
 };
 
 // Throws `bad_usage`.
@@ -27,13 +40,6 @@ SourceTable parse_source_table(std::string_view text);
 
 // A name as --source-table and --table take it: in double quotes only if it would be misread.
 std::string spell_name(std::string_view name);
-
-// A table as its database lists it.
-struct ListedTable {
-  std::string schema;
-  std::string name;
-  bool visible = true;  // Its name alone finds it.
-};
 
 // The tables that match any of the patterns, as --source-table takes them, but for Waybill's own.
 // A pattern without a schema matches visible tables only. Throws `source_unreadable` for one that

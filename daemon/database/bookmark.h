@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,18 +11,34 @@
 
 namespace waybill::database {
 
-// How far --incremental has come. A target keeps it as one line of ASCII:
+// How far --incremental has come. Values are as Snapshot::extremes gave them. A target keeps it as
+// one line of ASCII, in which a field that is absent is left out and a list repeats its name:
 //
-//   v1 TABLE COLUMN =VALUE IDENTITY... TIES
+//   v2 FIELD=TEXT... KNOWN
 //
-// in which names and the value are as `percent_escape` spells them. Before there is a value, a dash
-// takes the place of =VALUE.
+// Texts are as `percent_escape` spells them. The first release wrote this, with a dash for no
+// value:
+//
+//   v1 TABLE COLUMN =VALUE IDENTITY... KNOWN
 struct Bookmark {
   std::string column;
-  std::optional<std::string> value;   // As Snapshot::highest gave it.
-  std::vector<std::string> identity;  // The columns whose hash tells one row from another.
-  Ties ties;                          // The rows that have that value, or NULL.
-  std::string table;                  // As Snapshot::resolved_table gave it; often empty.
+  std::optional<std::string> value;  // The highest so far.
+
+  // The margin is the rows from `floor` (or the lowest) up to `value`, and those with NULL. Each of
+  // them is known by the hash of its `identity` columns. The rows below are only counted.
+  std::optional<std::string> floor;
+  std::vector<std::string> identity;
+  Ties known;
+  std::optional<uint64_t> below;
+  std::string lookback;  // The count leaves out the rows within this of `value`.
+
+  // What shows that the source's values have started again.
+  std::optional<std::string> lowest;
+  std::string lowest_row;   // A hash of the row that has it, if that is only one.
+  std::string counter;      // Counter::generation.
+  bool by_counter = false;  // The column's sequence had reached `value`.
+
+  std::vector<Setting> names;  // As Snapshot::resolved_names gave them.
 };
 
 std::string save_bookmark(const Bookmark& bookmark);

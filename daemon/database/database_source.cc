@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <iterator>
 #include <utility>
 
 #include "common/error/error.h"
@@ -14,6 +15,7 @@
 #include "daemon/database/increment.h"
 #include "daemon/mssql/mssql_source.h"
 #include "daemon/postgres/postgres_source.h"
+#include "daemon/source/row_origin.h"
 #include "daemon/sqlite/sqlite_source.h"
 
 namespace waybill::database {
@@ -61,19 +63,30 @@ Period period_of(const LoadRequest& request, const SourceColumn& column, bool ti
 
 class DatabaseSource : public RowSource {
  public:
-  DatabaseSource(const SourceAccess& access, ReadControl& control) : control_(control) {
+  DatabaseSource(const SourceAccess& access, ReadControl& control)
+      : control_(control),
+        input_(access.request.input),
+        name_(printable(access.request.sources.at(0).name)) {
     const LoadRequest& request = access.request;
     const SourceSpec& spec = request.sources.at(0);
     const bool incremental = !request.input.incremental.empty();
     const bool windowed = request.table.mode == Mode::window && spec.query.empty();
-    snapshot_ =
-        connect({spec.database.value(), access.secrets.source_settings, access.limits, control});
+    snapshot_ = connect({.database = spec.database.value(),
+                         .secrets = access.secrets.source_settings,
+                         .input = input_,
+                         .limits = access.limits,
+                         .control = control});
     snapshot_->choose(spec, incremental || windowed);
     const std::vector<SourceColumn>& columns = snapshot_->columns();
     if (columns.empty()) refuse_rowless_query(spec);
+    if (!input_.encoding.empty() && !snapshot_->decodes()) {
+      throw Error(codes::bad_usage,
+                  "among databases, --encoding is only for one of PostgreSQL's that is SQL_ASCII. "
+                  "Drop it.");
+    }
     const auto new_block = [&] {
       block_ = std::make_unique<RowBlock>(columns.size() + (incremental ? 1 : 0),
-                                          access.limits.max_row_bytes, printable(spec.name));
+                                          access.limits.max_row_bytes, name_);
     };
 
     if (incremental) {
@@ -81,7 +94,7 @@ class DatabaseSource : public RowSource {
           find_source_column(columns, request.input, request.input.incremental, "--incremental");
       increment_ = std::make_unique<Increment>(*snapshot_, request, column, access.bookmark);
       new_block();
-      increment_->select(*snapshot_, *block_);
+      increment_->select(*block_);
     } else if (windowed) {
       const size_t column =
           find_source_column(columns, request.input, request.table.window, "--window");
@@ -94,6 +107,8 @@ class DatabaseSource : public RowSource {
     heading_.catalog = columns;
     for (const SourceColumn& column : columns) heading_.headers.push_back(column.header);
     remarks_.warnings = snapshot_->warnings();
+    if (increment_)
+      std::ranges::copy(increment_->warnings(), std::back_inserter(remarks_.warnings));
     null_words_ = NullWords(request.input, heading_.headers);
   }
 
@@ -111,6 +126,7 @@ class DatabaseSource : public RowSource {
         control_.bytes_read += rows.back().text + rows.back().size - rows.front().text;
       if (increment_) rows = increment_->sift(rows);
       if (increment_ && ended) remarks_.bookmark = increment_->finish();
+      if (!block_->spoiled().empty()) rows = mark_spoiled(rows);
     }
     if (rows.empty() && fault_) std::rethrow_exception(fault_);
     for (const Row& row : rows) null_words_.apply(row, block_->cells(row));
@@ -130,10 +146,44 @@ class DatabaseSource : public RowSource {
     return fault_ != nullptr;
   }
 
+  // With --rejects, gives the rows whose text was not UTF-8 a flaw. Otherwise the first of them
+  // ends the source.
+  std::span<Row> mark_spoiled(std::span<Row> rows) {
+    flaws_.assign(rows.size(), "");
+    origins_.assign(rows.size(), {});
+    for (const auto& [number, column] : block_->spoiled()) {
+      const auto row = std::ranges::lower_bound(rows, number, {}, &Row::line);
+      if (row == rows.end() || row->line != number || !is_loaded(heading_.catalog, column, input_))
+        continue;
+      const size_t at = row - rows.begin();
+      flaws_[at] =
+          fmt::format("the text {} in the column {} is not UTF-8",
+                      quote(row->value(row->cells[column])), quote(heading_.headers[column]));
+      origins_[at].flaw = flaws_[at];
+      if (keeps_origins(input_)) continue;
+      fault_ = std::make_exception_ptr(Error(
+          codes::invalid_encoding,
+          fmt::format("{}, row {}: {}. Mend it, or set such rows aside with --max-rejects.{}",
+                      name_, number, flaws_[at],
+                      heading_.catalog[column].declared.value().dialect == "postgresql"
+                          ? " If all the text has one encoding, name it, as in --encoding latin1."
+                          : "")));
+      snapshot_.reset();
+      return rows.first(at);
+    }
+    if (!keeps_origins(input_)) return rows;
+    for (size_t i = 0; i < rows.size(); ++i) rows[i].origin = &origins_[i];
+    return rows;
+  }
+
   ReadControl& control_;
+  const InputOptions& input_;
+  std::string name_;
   std::unique_ptr<Snapshot> snapshot_;  // Until the rows end.
   std::unique_ptr<Increment> increment_;
   std::unique_ptr<RowBlock> block_;
+  std::vector<std::string> flaws_;  // These two go with the block's rows, if one is spoiled.
+  std::vector<RowOrigin> origins_;
   NullWords null_words_;
   SourceHeading heading_;
   SourceRemarks remarks_;
@@ -154,7 +204,10 @@ std::unique_ptr<Snapshot> connect(const Login& login) {
     // The drivers' plumbing is shared with the targets, and has their codes.
     const Failure& failure = error.failure();
     if (failure.is(codes::bad_target)) throw Error(codes::source_unreadable, failure.message);
-    if (failure.transient()) throw Error(codes::source_failed, failure.message);
+    // A lock has been waited for already.
+    if (failure.transient() && !failure.is(codes::lock_timeout)) {
+      throw Error(codes::source_unreachable, failure.message);
+    }
     throw;
   }
   throw Error(codes::bad_usage,

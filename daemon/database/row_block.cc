@@ -2,6 +2,7 @@
 
 #include <fmt/compile.h>
 #include <fmt/format.h>
+#include <simdjson.h>
 
 #include <algorithm>
 #include <charconv>
@@ -9,6 +10,7 @@
 #include <utility>
 
 #include "common/error/error.h"
+#include "common/text/utf8.h"
 
 namespace waybill::database {
 namespace {
@@ -37,6 +39,7 @@ RowBlock::RowBlock(size_t columns, uint64_t max_row_bytes, std::string source)
 
 void RowBlock::clear() {
   rows_.clear();
+  spoiled_.clear();
   row_ = end_ = text_.data();
   limit_ = text_.data() + text_.size();
   cell_ = cells_.data();
@@ -51,6 +54,20 @@ void RowBlock::grow(size_t bytes) {
   row_ = text_.data() + row;
   end_ = text_.data() + end;
   limit_ = text_.data() + text_.size();
+}
+
+void RowBlock::put_raw_text(std::string_view text) {
+  if (simdjson::validate_utf8(text.data(), text.size())) return put_text(text);
+  spoiled_.push_back({.row = row_number(), .column = (cell_ - cells_.data()) % columns_});
+  std::string spelled;
+  while (!text.empty()) {
+    const std::optional<Character> first = first_character(text);
+    const size_t bytes = first ? first->bytes : 1;
+    spelled +=
+        first ? text.substr(0, bytes) : fmt::format("\\x{:02x}", static_cast<uint8_t>(text[0]));
+    text.remove_prefix(bytes);
+  }
+  put_text(spelled);
 }
 
 void RowBlock::put_bytes(std::string_view bytes) {

@@ -39,6 +39,9 @@ class RowBlock {
     if (!text.empty()) std::memcpy(out, text.data(), text.size());
     wrote(out + text.size());
   }
+  // For text that the database has not checked. Bytes that are not UTF-8 are written as \xNN, and
+  // noted among the `spoiled`.
+  void put_raw_text(std::string_view text);
   void put_bytes(std::string_view bytes);
   void put_boolean(bool value) { put_text(value ? "true" : "false"); }
   void put_integer(int64_t value);
@@ -61,7 +64,12 @@ class RowBlock {
 
   // Those that have been ended, until the next `clear`.
   std::span<Row> rows();
-  // Those of one of them.
+  struct Spoiled {
+    uint64_t row = 0;  // Its number.
+    size_t column = 0;
+  };
+  const std::vector<Spoiled>& spoiled() const { return spoiled_; }
+  // The cells of one of the rows.
   std::span<Cell> cells(const Row& row) {
     return std::span(cells_).subspan(row.cells - cells_.data(), columns_);
   }
@@ -78,6 +86,7 @@ class RowBlock {
   std::vector<char> text_;
   std::vector<Cell> cells_;
   std::vector<Row> rows_;
+  std::vector<Spoiled> spoiled_;
   char* row_ = nullptr;  // The start of the row that is being written.
   char* end_ = nullptr;
   char* limit_ = nullptr;

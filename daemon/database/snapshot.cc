@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "common/error/error.h"
@@ -9,6 +10,40 @@
 #include "common/text/printable.h"
 
 namespace waybill::database {
+
+void read_rows(Snapshot& snapshot, const std::string& condition, RowBlock& scratch,
+               const std::function<void(const Row&)>& take) {
+  snapshot.select(condition, "0");
+  for (bool more = true; more;) {
+    scratch.clear();
+    more = snapshot.fill(scratch);
+    for (const Row& row : scratch.rows()) take(row);
+  }
+}
+
+bool is_loaded(const std::vector<SourceColumn>& columns, size_t column, const InputOptions& input) {
+  std::vector<std::string> headers;
+  headers.reserve(columns.size());
+  for (const SourceColumn& each : columns) headers.push_back(each.header);
+  const auto names_it = [&](const std::string& name) {
+    return find_header(name, headers) == column;
+  };
+  return input.columns.empty() ? std::ranges::none_of(input.excluded, names_it)
+                               : std::ranges::any_of(input.columns, names_it);
+}
+
+std::string list_counts(const std::vector<std::string>& conditions, std::string_view aggregate) {
+  std::string list;
+  for (const std::string& condition : conditions) {
+    list += fmt::format("{}{}(CASE WHEN {} THEN 1 END)", list.empty() ? "" : ", ", aggregate,
+                        condition);
+  }
+  return list;
+}
+
+std::string spell_start(const std::string& typed, Kind kind, const InputOptions& input) {
+  return is_moment(kind) ? spell_end(read_bound(typed, "--start-at", input), kind) : typed;
+}
 
 SourceColumn declare(std::string header, const ValueType& type, Declaration declaration) {
   return {.header = std::move(header),
@@ -31,6 +66,13 @@ std::string where(const std::string& condition) {
 std::string spell_end(const WindowBound& end, Kind kind) {
   return kind == Kind::timestamp_tz ? spell_bound(end.instant) + "+00:00"
                                     : spell_bound(end.written);
+}
+
+void refuse_start(const std::string& typed, const SourceColumn& column) {
+  throw Error(codes::bad_usage,
+              fmt::format("--start-at {} is no value of the source's column {}. Give one, or "
+                          "`beginning` or `end`.",
+                          quote(typed), quote(column.header)));
 }
 
 void refuse_offset(const SourceColumn& column) {

@@ -25,8 +25,12 @@ void TableFinder::find(AskTables question, const Limits& limits,
                           question = std::move(question), limits, answer = std::move(answer)] {
     DaemonMessage found;
     try {
-      const auto snapshot =
-          connect({question.database, question.secrets.source_settings, limits, control});
+      const InputOptions input;
+      const auto snapshot = connect({.database = question.database,
+                                     .secrets = question.secrets.source_settings,
+                                     .input = input,
+                                     .limits = limits,
+                                     .control = control});
       found.body =
           TableList{match_tables(question.patterns, snapshot->tables(), question.database.name)};
     } catch (const std::exception&) {

@@ -50,6 +50,17 @@ bool restore_items(std::string_view text, std::string_view tag, std::vector<Item
 
 }  // namespace
 
+uint64_t hash_row(const Row& row, const std::vector<size_t>& columns) {
+  std::string hashed;
+  hashed.reserve(row.size + (columns.size() * sizeof(Cell::size)));
+  for (const size_t column : columns) {
+    const Cell cell = row.cells[column];
+    hashed.append(reinterpret_cast<const char*>(&cell.size), sizeof cell.size);
+    if (!cell.null()) hashed += row.value(cell);
+  }
+  return hash_bytes(hashed).low;
+}
+
 HashBag::HashBag(std::vector<uint64_t> hashes)
     : hashes_(std::move(hashes)), taken_(hashes_.size()) {
   std::ranges::sort(hashes_);
@@ -68,6 +79,12 @@ void Ties::add(uint64_t hash) {
   if (cells_.empty() && hashes_.size() < kMostListed) return hashes_.push_back(hash);
   sketch();
   change(hash, 1);
+}
+
+uint64_t Ties::size() const {
+  int64_t counts = 0;
+  for (const Cell& cell : cells_) counts += cell.count;
+  return hashes_.size() + (counts / 3);
 }
 
 void Ties::sketch() {

@@ -7,7 +7,12 @@
 #include <string_view>
 #include <vector>
 
+#include "common/rows/row.h"
+
 namespace waybill::database {
+
+// Of the values in those columns.
+uint64_t hash_row(const Row& row, const std::vector<size_t>& columns);
 
 // Hashes of rows, each of which can be taken as often as it was given.
 class HashBag {
@@ -22,7 +27,7 @@ class HashBag {
   std::vector<uint32_t> taken_;   // At the first of each run of equal hashes.
 };
 
-// The hashes of the rows that share the highest value, in at most 4 MiB however many they are.
+// The hashes of the rows that lie in a bookmark's margin, in at most 4 MiB however many they are.
 //
 // Up to kMostListed are kept as they are. More go into an invertible Bloom lookup table, where each
 // is added to three cells. That cannot say whether it holds a hash. But take one such table from
@@ -35,6 +40,7 @@ class Ties {
   static constexpr size_t kMostChanges = 100'000;
 
   void add(uint64_t hash);
+  uint64_t size() const;
 
   // Nothing if they are too many.
   std::optional<HashBag> listed() const;

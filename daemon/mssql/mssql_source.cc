@@ -41,7 +41,8 @@ FROM sys.tables WHERE is_ms_shipped = 0 ORDER BY 1, 2)";
 class MssqlSnapshot : public database::Snapshot {
  public:
   explicit MssqlSnapshot(const database::Login& login)
-      : connection_(login.database, login.secrets, "waybill source"),
+      : input_(login.input),
+        connection_(login.database, login.secrets, "waybill source"),
         interrupter_(login.control, [this] { connection_.interrupt(); }) {
     if (run(tds::kAllowsSnapshots).rows() > 0) run("SET TRANSACTION ISOLATION LEVEL SNAPSHOT");
     run("BEGIN TRANSACTION");
@@ -66,7 +67,11 @@ class MssqlSnapshot : public database::Snapshot {
   }
 
   const std::vector<SourceColumn>& columns() const override { return columns_; }
-  std::string resolved_table() const override { return table_; }
+  // Which tables a query reads is not known, so it is the default schema that may not change.
+  std::vector<Setting> resolved_names() override {
+    return {
+        {.name = "", .value = table_.empty() ? run("SELECT SCHEMA_NAME()").text(0, 0) : table_}};
+  }
   std::vector<std::string> warnings() const override { return warnings_; }
 
   // A datetime counts as the milliseconds that are read, not as its 300ths of a second.
@@ -82,15 +87,44 @@ class MssqlSnapshot : public database::Snapshot {
                        database::spell_end(period.to, kind));
   }
 
-  std::optional<std::string> highest(size_t column, const std::string& condition) override {
+  std::vector<uint64_t> count(const std::vector<std::string>& conditions,
+                              const std::string& among) override {
+    const tds::Result found =
+        run(fmt::format("SELECT {} FROM {} WHERE {}",
+                        database::list_counts(conditions, "COUNT_BIG"), from_, among));
+    std::vector<uint64_t> counts(conditions.size());
+    for (size_t i = 0; i < counts.size(); ++i) counts[i] = found.count(0, i);
+    return counts;
+  }
+
+  std::vector<std::string> extremes(size_t column, const std::string& condition, database::End end,
+                                    size_t most) override {
     const std::string name = tds::bracket(columns_[column].header);
     // A constant is Unicode, and a SQL collation puts narrow text in another order.
     const bool wide = !table_.empty() && columns_[column].declared.value().type.starts_with('n');
     const bool narrow = columns_[column].rule.type.kind == Kind::text && !wide;
     const tds::Result found =
-        run(fmt::format("SELECT TOP 1 {} FROM {} WHERE {} ORDER BY {} DESC", name, from_, condition,
-                        narrow ? fmt::format("CAST({} AS nvarchar(max))", name) : name));
-    return found.rows() == 0 ? std::nullopt : std::optional(found.text(0, 0));
+        run(fmt::format("SELECT TOP {} {} FROM {} WHERE {} ORDER BY {} {}", most, name, from_,
+                        condition, narrow ? fmt::format("CAST({} AS nvarchar(max))", name) : name,
+                        end == database::End::highest ? "DESC" : "ASC"));
+    std::vector<std::string> values(found.rows());
+    for (size_t row = 0; row < values.size(); ++row) values[row] = found.text(row, 0);
+    return values;
+  }
+
+  std::string value_of(size_t column, const std::string& typed) override {
+    const Kind kind = columns_[column].rule.type.kind;
+    if (kind == Kind::bytes && !typed.starts_with("0x") && !typed.starts_with("\\x")) {
+      database::refuse_start(typed, columns_[column]);
+    }
+    return database::spell_start(typed, kind, input_);
+  }
+
+  bool in_future(size_t column, const std::string& value) override {
+    if (!database::is_moment(columns_[column].rule.type.kind)) return false;
+    return run(fmt::format("SELECT 1 WHERE {} > DATEADD(day, 1, SYSUTCDATETIME())",
+                           constant(column, value)))
+               .rows() > 0;
   }
 
   std::string constant(size_t column, const std::string& value) override {
@@ -231,6 +265,9 @@ class MssqlSnapshot : public database::Snapshot {
     } catch (const Error& error) {
       const Failure& failure = error.failure();
       if (failure.blame == Blame::bug || failure.is(codes::permission_denied)) throw;
+      if (failure.transient()) {
+        throw Error(codes::source_unreachable, "the source failed: " + failure.message);
+      }
       const auto* answer = dynamic_cast<const tds::ServerError*>(&error);
       const bool mistyped = !among_rows && answer != nullptr && is_mistake(answer->number());
       throw Error(mistyped ? codes::source_unreadable : codes::source_failed,
@@ -244,6 +281,7 @@ class MssqlSnapshot : public database::Snapshot {
            number == 8155 || number == 8156;
   }
 
+  const InputOptions& input_;
   tds::Connection connection_;
   database::Interrupter interrupter_;
   std::string from_;   // Empty for a query that has been started as it is.

@@ -90,8 +90,8 @@ void put_timestamp(int64_t from_2000, bool zoned, RowBlock& block) {
 }
 
 // The size of each Wire's fields, or 0 if it varies.
-constexpr std::array<uint8_t, 15> kFieldBytes{0, 0, 0, 1, 2, 4, 8, 4, 8, 0, 4, 8, 8, 8, 16};
-static_assert(kFieldBytes.size() == static_cast<size_t>(Wire::uuid) + 1);
+constexpr std::array<uint8_t, 16> kFieldBytes{0, 0, 0, 1, 2, 4, 8, 4, 8, 0, 4, 8, 8, 8, 16, 0};
+static_assert(kFieldBytes.size() == static_cast<size_t>(Wire::raw_text) + 1);
 
 bool put_field(Wire wire, std::string_view field, RowBlock& block) {
   const size_t fixed = kFieldBytes[static_cast<size_t>(wire)];
@@ -99,6 +99,7 @@ bool put_field(Wire wire, std::string_view field, RowBlock& block) {
   const char* const at = field.data();
   switch (wire) {
     case Wire::text: block.put_text(field); break;
+    case Wire::raw_text: block.put_raw_text(field); break;
     case Wire::jsonb:
       if (!field.starts_with('\1')) return false;  // The version of the format.
       block.put_text(field.substr(1));

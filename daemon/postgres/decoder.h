@@ -26,6 +26,7 @@ enum class Wire : uint8_t {
   timestamp,
   timestamptz,
   uuid,
+  raw_text,  // Which need not be UTF-8.
 };
 
 // How the values of a type are read.

@@ -1,19 +1,17 @@
 #include "daemon/postgres/postgres_source.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
-#include <sys/socket.h>
+#include <simdjson.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "common/error/error.h"
-#include "common/postgres/client.h"
-#include "common/text/ascii.h"
+#include "common/model/allow.h"
 #include "common/text/printable.h"
-#include "daemon/database/interrupter.h"
+#include "daemon/postgres/catalog.h"
 #include "daemon/postgres/decoder.h"
+#include "daemon/postgres/writers.h"
 
 namespace waybill::postgres_source {
 namespace {
@@ -29,26 +27,6 @@ constexpr const char* kBegin =
     "SET LOCAL bytea_output = hex; SET LOCAL idle_in_transaction_session_timeout = 0;"
     "SET LOCAL synchronize_seqscans = off; SET LOCAL jit = off;";
 
-// Takes the schema, if one was named, and the table, each as it is spelled and as it folds. Tells
-// whether COPY of the table gives what SELECT does, and whether it may be locked.
-constexpr std::string_view kFindTable = R"(
-SELECT c.oid, format('%I.%I', n.nspname, c.relname),
-       c.relkind = 'r' AND NOT c.relhassubclass AND NOT EXISTS (
-         SELECT FROM pg_attribute WHERE attrelid = c.oid AND attgenerated <> ''),
-       c.relkind IN ('r', 'p', 'v') AND has_table_privilege(c.oid, 'SELECT')
-FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND c.relname::text IN ({2}, {3})
-  AND CASE {0} WHEN '' THEN pg_table_is_visible(c.oid) ELSE n.nspname::text IN ({0}, {1}) END
-ORDER BY n.nspname::text = {0} DESC, c.relname::text = {2} DESC LIMIT 1)";
-
-// The key of a parent does not hold across its children, but for partitions.
-constexpr std::string_view kFindConstraints = R"(
-SELECT a.attname, a.attnotnull AND c.relkind <> 'f', array_position(k.conkey, a.attnum)
-FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid
-LEFT JOIN pg_constraint k ON k.conrelid = c.oid AND k.contype = 'p'
-  AND (c.relkind = 'p' OR NOT EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid))
-WHERE c.oid = {} AND a.attnum > 0 AND NOT a.attisdropped ORDER BY a.attnum)";
-
 // Another server has only the built-in types, and of those not the ones that name this one's
 // objects.
 constexpr std::string_view kNameTypes = R"(
@@ -56,55 +34,41 @@ SELECT CASE WHEN t.oid < 10000 AND t.typtype IN ('b', 'r', 'm') AND t.typname !~
             THEN format_type(t.oid, c.modifier) ELSE 'text' END
 FROM (VALUES {}) c(place, type, modifier) JOIN pg_type t ON t.oid = c.type ORDER BY c.place)";
 
-constexpr const char* kListTables = R"(
-SELECT n.nspname, c.relname, pg_table_is_visible(c.oid)
-FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition AND n.nspname !~ '^pg_'
-  AND n.nspname <> 'information_schema' ORDER BY 1, 2)";
-
-std::string folded(const SourceTable::Part& part) {
-  std::string text = part.text;
-  if (!part.quoted) std::ranges::transform(text, text.begin(), ascii_lower);
-  return text;
-}
-
 class PostgresSnapshot : public database::Snapshot {
  public:
   explicit PostgresSnapshot(const database::Login& login)
-      : name_(printable(login.database.name)),
-        handle_(postgres::connect(login.database, login.secrets, "waybill source")),
-        socket_(fcntl(PQsocket(handle_.get()), F_DUPFD_CLOEXEC, 0)),
-        interrupter_(login.control,
-                     [canceller = postgres::Canceller(handle_.get()), socket = socket_.get()] {
-                       // A backend notices that its client has gone only when it next writes.
-                       canceller.cancel();
-                       shutdown(socket, SHUT_RDWR);
-                     }) {
-    PQsetNoticeProcessor(handle_.get(), [](void*, const char*) {}, nullptr);
+      : input_(login.input),
+        control_(login.control),
+        patience_ms_(login.limits.retry_for),
+        session_(login) {
+    const char* const encoding = PQparameterStatus(session_.handle(), "server_encoding");
+    raw_text_ = encoding != nullptr && std::string_view(encoding) == "SQL_ASCII";
   }
 
-  std::vector<ListedTable> tables() override {
-    const Result found = run(kListTables);
-    std::vector<ListedTable> listed;
-    listed.reserve(found.rows());
-    for (int row = 0; row < found.rows(); ++row) {
-      listed.push_back({found.text(row, 0), found.text(row, 1), found.boolean(row, 2)});
-    }
-    return listed;
-  }
+  std::vector<ListedTable> tables() override { return list_tables(session_); }
 
   void choose(const SourceSpec& spec, bool /*filtered*/) override {
-    if (spec.query.empty()) return choose_table(spec);
-    checked(PQexec(handle_.get(), kBegin));
-    // Once it has been parsed alone, it is known to be one whole statement.
-    const std::string query = database::bare_query(spec.query);
-    describe(query);
-    from_ = '(' + query + ')';
+    if (spec.query.empty()) {
+      table_ = find_table(session_, spec);
+      from_ = table_.rows;
+      query_ = fmt::format("SELECT * FROM {} AS source", from_);
+    } else {
+      // Once it has been parsed alone, it is known to be one whole statement.
+      query_ = database::bare_query(spec.query);
+      from_ = '(' + query_ + ')';
+    }
+    shape_ = begin();
+    if (!spec.query.empty() && !input_.incremental.empty()) names_ = names_in_use(session_);
+    declare_columns();
+    if (!spec.query.empty()) return;
+    names_ = {{.name = "", .value = table_.name}};
+    add_constraints(session_, table_, columns_);
   }
 
   const std::vector<SourceColumn>& columns() const override { return columns_; }
 
-  std::string resolved_table() const override { return table_; }
+  std::vector<Setting> resolved_names() override { return names_; }
+  bool decodes() const override { return raw_text_; }
 
   std::string ordered(size_t column) const override { return fmt::format("source.c{}", column); }
 
@@ -116,11 +80,60 @@ class PostgresSnapshot : public database::Snapshot {
                        database::spell_end(period.to, kind));
   }
 
-  std::optional<std::string> highest(size_t column, const std::string& condition) override {
+  std::vector<uint64_t> count(const std::vector<std::string>& conditions,
+                              const std::string& among) override {
     const Result found =
-        run(fmt::format("SELECT {0}::text FROM {1} WHERE {2} ORDER BY {0} DESC LIMIT 1",
-                        ordered(column), relation(), condition));
-    return found.rows() == 0 ? std::nullopt : std::optional(found.text(0, 0));
+        session_.run(fmt::format("SELECT {} FROM {} WHERE {}",
+                                 database::list_counts(conditions, "count"), relation(), among));
+    std::vector<uint64_t> counts(conditions.size());
+    for (int i = 0; i < std::ssize(counts); ++i) counts[i] = found.count(0, i);
+    return counts;
+  }
+
+  std::vector<std::string> extremes(size_t column, const std::string& condition, database::End end,
+                                    size_t most) override {
+    const Result found = session_.run(fmt::format(
+        "SELECT {0}::text FROM {1} WHERE {2} ORDER BY {0} {3} LIMIT {4}", ordered(column),
+        relation(), condition, end == database::End::highest ? "DESC" : "ASC", most));
+    std::vector<std::string> values(found.rows());
+    for (int row = 0; row < found.rows(); ++row) values[row] = found.text(row, 0);
+    return values;
+  }
+
+  // The union gives the constant the column's type, without a length that would cut it short.
+  std::string value_of(size_t column, const std::string& typed) override {
+    const std::string value = database::spell_start(typed, columns_[column].rule.type.kind, input_);
+    try {
+      return session_
+          .run(fmt::format(
+              "SELECT v::text FROM (SELECT {} FROM {} WHERE false UNION ALL SELECT {}) t(v)",
+              ordered(column), relation(), literal(value)))
+          .text(0, 0);
+    } catch (const Error& error) {
+      if (!error.failure().is(codes::source_failed)) throw;
+      database::refuse_start(typed, columns_[column]);
+    }
+  }
+
+  bool in_future(size_t column, const std::string& value) override {
+    const Kind kind = columns_[column].rule.type.kind;
+    if (!database::is_moment(kind)) return false;
+    return session_
+        .run(fmt::format("SELECT {} > (now() + interval '1 day'){}", literal(value),
+                         kind == Kind::timestamp_tz ? "" : " AT TIME ZONE 'UTC'"))
+        .boolean(0, 0);
+  }
+
+  database::Counter counter(size_t column) override { return sequence_of(column).counter; }
+
+  void await_writers(size_t column, const std::string& value) override {
+    Suspects suspects{.sequence = sequence_of(column).oid};
+    if (columns_[column].rule.type.kind == Kind::timestamp_tz) suspects.began_by = value;
+    await_suspects(session_, suspects, patience_ms_, control_);
+    if (begin() == shape_) return;
+    throw Error(codes::source_unreachable,
+                fmt::format("the columns in the source {} changed as it was opened. Load again.",
+                            session_.name()));
   }
 
   std::string constant(size_t /*column*/, const std::string& value) override {
@@ -138,12 +151,13 @@ class PostgresSnapshot : public database::Snapshot {
 
   void select(const std::string& condition, const std::string& tag) override {
     std::vector<std::string> list;
-    bool whole_table = copies_whole_ && condition.empty() && tag.empty();
+    bool whole_table = table_.copies_whole && condition.empty() && tag.empty();
     wires_.clear();
     for (size_t i = 0; i < readings_.size(); ++i) {
       list.push_back(fmt::format(fmt::runtime(readings_[i].expression), ordered(i)));
-      whole_table = whole_table && list.back() == ordered(i);
       wires_.push_back(readings_[i].wire);
+      if (raw_text_) read_raw(list.back(), wires_.back());
+      whole_table = whole_table && list.back() == ordered(i);
     }
     if (!tag.empty()) {
       list.push_back(tag);
@@ -154,16 +168,16 @@ class PostgresSnapshot : public database::Snapshot {
                                  ? from_
                                  : fmt::format("(SELECT {} FROM {}{})", fmt::join(list, ", "),
                                                relation(), database::where(condition));
-    run(fmt::format("COPY {} TO STDOUT (FORMAT binary)", rows));
+    session_.run(fmt::format("COPY {} TO STDOUT (FORMAT binary)", rows));
     header_ = postgres::kCopyHeader;
-    copying_ = true;
+    session_.copying = true;
   }
 
   // The protocol gives each row a message. The header shares the first; the trailer is the last.
   bool fill(database::RowBlock& block) override {
     while (!block.full()) {
       char* data = nullptr;
-      const int size = PQgetCopyData(handle_.get(), &data, block.empty() ? 0 : 1);
+      const int size = PQgetCopyData(session_.handle(), &data, block.empty() ? 0 : 1);
       if (size == 0) break;
       if (size < 0) return end_copy(size == -1);
       const std::unique_ptr<char, decltype(&PQfreemem)> owner(data, PQfreemem);
@@ -178,51 +192,87 @@ class PostgresSnapshot : public database::Snapshot {
   }
 
   bool stalled() override {
-    pollfd readable{socket_.get(), POLLIN, 0};
+    pollfd readable{session_.socket(), POLLIN, 0};
     return poll(&readable, 1, 0) == 0;
   }
 
  private:
-  void choose_table(const SourceSpec& spec) {
-    const SourceTable name = parse_source_table(spec.table);
-    const SourceTable::Part schema = name.schema.value_or(SourceTable::Part{});
-    const Result table = run(fmt::format(kFindTable, literal(schema.text), literal(folded(schema)),
-                                         literal(name.table.text), literal(folded(name.table))));
-    if (table.rows() == 0) database::refuse_missing_table(spec, tables());
-    table_ = from_ = table.text(0, 1);
-    copies_whole_ = table.boolean(0, 2);
-    // A table that is rewritten after the snapshot was taken would look empty to it.
-    const std::string lock =
-        table.boolean(0, 3) ? fmt::format("LOCK {} IN ACCESS SHARE MODE", from_) : "";
-    checked(PQexec(handle_.get(), (kBegin + lock).c_str()));
-    describe("SELECT * FROM " + from_);
+  // A column as the server describes it. A domain counts as its base type.
+  struct Field {
+    std::string name;
+    uint32_t type = 0;
+    int modifier = 0;
+    uint32_t table = 0;  // Where it comes from, if it is no expression.
+    int column = 0;
 
-    const Result found = run(fmt::format(kFindConstraints, table.integer(0, 0)));
-    for (int row = 0; row < found.rows(); ++row) {
-      const auto column = std::ranges::find(columns_, found.text(row, 0), &SourceColumn::header);
-      if (column == columns_.end()) continue;
-      column->declared.value().not_null = found.boolean(row, 1);
-      column->declared.value().key_position = static_cast<uint32_t>(found.integer(row, 2));
+    bool operator==(const Field&) const = default;
+  };
+
+  // Takes a snapshot, and returns the columns.
+  std::vector<Field> begin() {
+    std::string script = kBegin;
+    if (PQserverVersion(session_.handle()) >= 170'000)
+      script += "SET LOCAL transaction_timeout = 0;";
+    // Where it is off, a query that a policy would affect fails.
+    const bool policies = table_.shows_all || allows(input_, allow::row_security);
+    script += fmt::format("SET LOCAL row_security = {};", policies);
+    // The server would stop at the first bad byte, and not say where that is.
+    if (raw_text_) script += "SET LOCAL client_encoding = SQL_ASCII;";
+    // A table that is rewritten after the snapshot was taken would look empty to it.
+    if (table_.lockable) script += fmt::format("LOCK {} IN ACCESS SHARE MODE", table_.name);
+    session_.run_script(script);
+
+    session_.checked(PQprepare(session_.handle(), "", query_.c_str(), 0, nullptr));
+    const Result described = session_.checked(PQdescribePrepared(session_.handle(), ""));
+    const PGresult* const shape = described.get();
+    std::vector<Field> fields(PQnfields(shape));
+    for (int i = 0; i < PQnfields(shape); ++i) {
+      fields[i] = {.name = PQfname(shape, i),
+                   .type = PQftype(shape, i),
+                   .modifier = PQfmod(shape, i),
+                   .table = PQftable(shape, i),
+                   .column = PQftablecol(shape, i)};
+    }
+    return fields;
+  }
+
+  void declare_columns() {
+    if (shape_.empty()) return;
+    std::vector<std::string> types;
+    for (const Field& field : shape_) {
+      readings_.push_back(reading_of(field.type, field.modifier));
+      types.push_back(fmt::format("({}, {}::oid, {})", types.size(), field.type, field.modifier));
+    }
+    const Result names = session_.run(fmt::format(kNameTypes, fmt::join(types, ", ")));
+    for (int i = 0; i < std::ssize(shape_); ++i) {
+      const std::string& name = shape_[i].name;
+      if (!simdjson::validate_utf8(name)) {
+        throw Error(
+            codes::invalid_encoding,
+            fmt::format(
+                "the name of the source's column {} is not UTF-8. Give it another with --query.",
+                quote(name)));
+      }
+      columns_.push_back(
+          database::declare(name, readings_[i].type, {"postgresql", names.text(i, 0)}));
     }
   }
 
-  // The server describes a domain as its base type.
-  void describe(const std::string& query) {
-    checked(PQprepare(handle_.get(), "", query.c_str(), 0, nullptr));
-    const Result shape = checked(PQdescribePrepared(handle_.get(), ""));
-    const int count = PQnfields(shape.get());
-    if (count == 0) return;
-    std::vector<std::string> types;
-    for (int i = 0; i < count; ++i) {
-      readings_.push_back(reading_of(PQftype(shape.get(), i), PQfmod(shape.get(), i)));
-      types.push_back(
-          fmt::format("({}, {}::oid, {})", i, PQftype(shape.get(), i), PQfmod(shape.get(), i)));
-    }
-    const Result names = run(fmt::format(kNameTypes, fmt::join(types, ", ")));
-    for (int i = 0; i < count; ++i) {
-      columns_.push_back(database::declare(PQfname(shape.get(), i), readings_[i].type,
-                                           {"postgresql", names.text(i, 0)}));
-    }
+  // In a SQL_ASCII database, text is any bytes.
+  void read_raw(std::string& expression, Wire& wire) const {
+    if (wire != Wire::text && wire != Wire::jsonb) return;
+    if (std::exchange(wire, Wire::raw_text) == Wire::jsonb) expression += "::pg_catalog.text";
+    if (input_.encoding.empty()) return;
+    // A cast to text would drop the padding of a char(n).
+    expression = fmt::format(
+        "CASE WHEN {0} IS NOT NULL THEN pg_catalog.convert(pg_catalog.textsend("
+        "pg_catalog.concat({0})), {1}, 'UTF8') END",
+        expression, literal(input_.encoding));
+  }
+
+  Sequence sequence_of(size_t column) const {
+    if (columns_[column].rule.type.kind != Kind::integer) return {};
+    return find_sequence(session_, shape_[column].table, shape_[column].column);
   }
 
   // Columns go by their places, since those of a query need not have names of their own.
@@ -235,50 +285,12 @@ class PostgresSnapshot : public database::Snapshot {
 
   // Only the server's word that the statement succeeded makes this the end of the rows.
   bool end_copy(bool answered) {
-    if (!answered) fail(nullptr);
-    const Result outcome = checked(PQgetResult(handle_.get()));
-    if (PQresultStatus(outcome.get()) != PGRES_COMMAND_OK) fail(nullptr);
-    const Result none(PQgetResult(handle_.get()));
-    copying_ = false;
+    if (!answered) session_.fail(nullptr);
+    const Result outcome = session_.checked(PQgetResult(session_.handle()));
+    if (PQresultStatus(outcome.get()) != PGRES_COMMAND_OK) session_.fail(nullptr);
+    const Result none(PQgetResult(session_.handle()));
+    session_.copying = false;
     return false;
-  }
-
-  // Exactly one statement.
-  Result run(const std::string& sql) {
-    return checked(
-        PQexecParams(handle_.get(), sql.c_str(), 0, nullptr, nullptr, nullptr, nullptr, 0));
-  }
-
-  Result checked(PGresult* raw) const {
-    Result result(raw);
-    const ExecStatusType status = PQresultStatus(raw);
-    if (status == PGRES_FATAL_ERROR || status == PGRES_BAD_RESPONSE) fail(raw);
-    return result;
-  }
-
-  [[noreturn]] void fail(const PGresult* result) const {
-    const std::string_view state = postgres::sqlstate_of(result);
-    if (state.empty()) {
-      throw Error(
-          codes::source_failed,
-          fmt::format("lost the connection to the source {}: {}. Nothing was published. Check "
-                      "the server and the network, then load again.",
-                      name_, postgres::last_error(handle_.get())));
-    }
-    const std::string said = fmt::format("the source {} answered: {} (SQLSTATE {}).", name_,
-                                         postgres::server_words(result), printable(state));
-    if (state == "42501")
-      throw Error(codes::permission_denied, said + " Ask the owner for that right.");
-    if (state == "25006")
-      throw Error(codes::source_unreadable,
-                  said + " A source is only read, so its query may change nothing.");
-    if (!copying_ &&
-        (state.starts_with("42") || state.starts_with("0A") || state.starts_with("3F"))) {
-      throw Error(codes::source_unreadable,
-                  said + " Mend the query, or the flags that name columns.");
-    }
-    throw Error(codes::source_failed,
-                said + " Nothing was published. Mend the cause, then load again.");
   }
 
   [[noreturn]] void refuse_copy() const {
@@ -286,22 +298,24 @@ class PostgresSnapshot : public database::Snapshot {
         codes::source_failed,
         fmt::format("the source {} sent a row that is not as it described its columns. Nothing "
                     "was published. Load again once its tables no longer change.",
-                    name_));
+                    session_.name()));
   }
 
-  std::string name_;
-  postgres::Handle handle_;
-  Descriptor socket_;  // A duplicate, since libpq closes its own when the connection fails.
-  database::Interrupter interrupter_;
+  const InputOptions& input_;
+  const ReadControl& control_;
+  uint64_t patience_ms_;
+  Session session_;
+  bool raw_text_ = false;
 
-  std::string table_;
+  Table table_;  // Empty for a query.
+  std::string query_;
   std::string from_;
-  bool copies_whole_ = false;
+  std::vector<Setting> names_;
+  std::vector<Field> shape_;
   std::vector<SourceColumn> columns_;
   std::vector<Reading> readings_;
   std::vector<Wire> wires_;
   std::string_view header_;  // Until it has come.
-  bool copying_ = false;
 };
 
 }  // namespace

@@ -33,9 +33,10 @@ size_t RowNoter::bytes_for(const Row& row) {
 
 void RowNoter::add(const Row& row, uint64_t reservation) {
   const RowOrigin* origin = row.origin;
-  const auto& layout = origin != nullptr ? origin->layout : typed_layout_;
+  const bool typed = origin == nullptr || !origin->layout;
+  const auto& layout = typed ? typed_layout_ : origin->layout;
   if (layouts_.empty() || layouts_.back().text != layout) {
-    layouts_.push_back({layout, origin == nullptr});
+    layouts_.push_back({layout, typed});
   }
   RowNote note{.reservation = static_cast<uint32_t>(reservation),
                .layout = static_cast<uint32_t>(layouts_.size() - 1),
@@ -43,7 +44,7 @@ void RowNoter::add(const Row& row, uint64_t reservation) {
   if (origin == nullptr) return append_head(notes_, note);
 
   const bool same = framed_as_written(row);
-  note.text_bytes = same ? RowNote::kRowText : origin->text.size();
+  if (!typed) note.text_bytes = same ? RowNote::kRowText : origin->text.size();
   note.flaw_bytes = origin->flaw.size();
   append_head(notes_, note);
   if (!same) notes_ += origin->text;

@@ -21,6 +21,12 @@ class Backoff {
     return failure.transient() && now < deadline;
   }
 
+  // Waits as long as `other` does, without counting its failures.
+  void hold_for(const Backoff& other) {
+    not_before_ = other.not_before_;
+    reason_ = other.reason_;
+  }
+
   bool due(Millis now) const { return now >= not_before_; }
   Millis not_before() const { return not_before_; }
   int failures() const { return failures_; }

@@ -175,7 +175,7 @@ void JobMachine::handle(const Event& event, Millis now, std::vector<Command>& ou
                    enter(Phase::planning);
                  },
                  [&](const FrameCut& it) { on_frame(it, out); },
-                 [&](const SourceFailed& it) { on_source_failed(it.failure); },
+                 [&](const SourceFailed& it) { on_source_failed(it.failure, now); },
                  [&](const SourceClosed&) {
                    source_open_ = false;
                    flushes_.marked = 0;

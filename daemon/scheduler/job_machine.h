@@ -74,7 +74,7 @@ class JobMachine final : public Machine {
   void count_in_flight(const std::vector<Command>& out, size_t from);
 
   void on_frame(const FrameCut& frame, std::vector<Command>& out);
-  void on_source_failed(const Failure& failure);
+  void on_source_failed(const Failure& failure, Millis now);
   void on_encoded(const Encoded& event, Millis now);
   void on_task(const TaskDone& event, Millis now, std::vector<Command>& out);
   void on_step(const WorkerReply& reply);
@@ -93,6 +93,8 @@ class JobMachine final : public Machine {
   Phase phase_ = Phase::probing;
   bool step_sent_ = false;
   Backoff backoff_;
+  Backoff source_backoff_;  // Of a database that is the source, across phases.
+  std::optional<Phase> reread_from_;
   bool admitted_ = false;
   bool paused_ = false;
   std::optional<Millis> deadline_;

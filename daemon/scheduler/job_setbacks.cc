@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
+#include "common/location/source_table.h"
 #include "daemon/scheduler/job_machine.h"
 #include "daemon/source/outgrown.h"
 
@@ -54,10 +56,19 @@ Millis JobMachine::settle_within() const {
   return static_cast<Millis>(kSettleFor + (2 * terms_.limits.lock_timeout));
 }
 
-void JobMachine::on_source_failed(const Failure& failure) {
+void JobMachine::on_source_failed(const Failure& failure, Millis now) {
   if (failure.is(kSampleOutgrown)) return set_back({failure, Setback::Remedy::widen});
   if (terms_.lacks_secrets && failure.is(codes::login_failed)) {
     return set_back({password_needed()}, true);
+  }
+  if (failure.is(codes::source_unreachable) && phase_ < Phase::unwinding) {
+    const uint64_t retry_for = terms_.limits.retry_for;
+    const bool known = terms_.patient || terms_.plan;
+    if (source_backoff_.retry(failure, now,
+                              known ? retry_for : std::min(retry_for, kFirstContactFor))) {
+      reread_from_ = phase_ == Phase::sampling ? Phase::sampling : Phase::opening;
+      return set_back({failure, Setback::Remedy::reopen});
+    }
   }
   set_back({terms_.lacks_source ? source_needed() : failure}, terms_.lacks_source);
 }
@@ -133,6 +144,14 @@ bool JobMachine::lost_race_to_alter() const {
 void JobMachine::recover_or_end() {
   if (!setback_) return enter(Phase::stopping);
   Setback::Remedy& remedy = setback_->remedy;
+  // Opening empties what an unfinished query has left in the stage.
+  if (const auto phase = std::exchange(reread_from_, {});
+      phase && remedy == Setback::Remedy::reopen) {
+    setback_.reset();
+    enter(*phase);
+    backoff_.hold_for(source_backoff_);
+    return;
+  }
   const bool raced = lost_race_to_alter();
   if (raced || (remedy == Setback::Remedy::widen && generation_ == 0)) {
     planned_again_ = planned_again_ || raced;

@@ -8,8 +8,9 @@
 #include "common/rows/row.h"
 
 // What a rejected row is set aside with. If `keeps_origins`, a source of text points every row's
-// `origin` at one of these, which lives as long as the row. A typed source gives none, since its
-// cells say it all. Whoever makes a row out of another passes the origin on.
+// `origin` at one of these, which lives as long as the row. A typed source's cells say it all: it
+// gives none, or to every row of a `next` one with no text and no layout, so that some can have a
+// flaw. Whoever makes a row out of another passes the origin on.
 namespace waybill {
 
 // What it takes to read a file's rows again, apart from that file. Its rows all share one.

@@ -1,12 +1,11 @@
 #include "daemon/sqlite/sqlite_source.h"
 
 #include <fmt/format.h>
-#include <simdjson.h>
 #include <sqlite3.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
+#include <ctime>
 #include <optional>
 
 #include "common/error/error.h"
@@ -15,34 +14,18 @@
 #include "daemon/sqlite/catalog.h"
 #include "daemon/sqlite/census.h"
 #include "daemon/sqlite/connection.h"
+#include "daemon/sqlite/order.h"
 
 namespace waybill::sqlite_source {
 namespace {
-
-bool read_moment(sqlite3_value* value, Timestamp& moment) {
-  static const ValueRule kRule{{.kind = Kind::timestamp_tz, .fraction_digits = 9}};
-  return sqlite3_value_type(value) == SQLITE_TEXT &&
-         read_timestamp(bytes_of(value), kRule, moment) == Misfit::none;
-}
-
-// As text, 09:30:00Z sorts after 09:30:00.5Z, and offsets count for nothing. So a time is compared
-// in UTC and in one spelling, and any other value as it is.
-void in_order(sqlite3_context* call, int /*count*/, sqlite3_value** values) {
-  Timestamp moment;
-  if (!read_moment(values[0], moment)) return sqlite3_result_value(call, values[0]);
-  moment.zoned = false;
-  std::array<char, kMaxTimestampBytes> text{};
-  const auto size = static_cast<int>(write_timestamp(moment, text.data()) - text.data());
-  sqlite3_result_text(call, text.data(), size, SQLITE_TRANSIENT);
-}
 
 class SqliteSnapshot : public database::Snapshot {
  public:
   explicit SqliteSnapshot(const database::Login& login) : connection_(login) {
     sqlite3* const handle = connection_.file().handle();
-    constexpr int kPure = SQLITE_UTF8 | SQLITE_DETERMINISTIC;
-    sqlite3_create_function(handle, "waybill_order", 1, kPure, nullptr, in_order, nullptr, nullptr);
-    sqlite3_create_function(handle, "waybill_within", 1, kPure, this, in_period, nullptr, nullptr);
+    define_orders(handle);
+    sqlite3_create_function(handle, "waybill_within", 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, this,
+                            in_period, nullptr, nullptr);
   }
 
   std::vector<ListedTable> tables() override { return list_tables(connection_); }
@@ -56,11 +39,23 @@ class SqliteSnapshot : public database::Snapshot {
   std::vector<std::string> warnings() const override { return warnings_; }
   bool keeps_times_as_text() const override { return true; }
 
+  // Text that is all numbers is compared as numbers. The order stays as the bookmark's value has
+  // it.
+  void order_by(size_t column, const std::optional<std::string>& last) override {
+    if (is_numeric(column) || (last && !is_plain_number(shown(*last)) && !last->starts_with('n')))
+      return;
+    const auto has_text = [&](const char* that) {
+      sqlite::Statement found = connection_.prepare(select_from(
+          "1", fmt::format("typeof(c{0}) = 'text' AND {1} waybill_is_number(c{0})", column, that)));
+      return connection_.step(found);
+    };
+    numbers_as_text_ = (last && last->starts_with('n')) || (!has_text("NOT") && has_text(""));
+  }
+
   // A column of numbers is left bare, so that its index serves.
   std::string ordered(size_t column) const override {
-    const Kind kind = promised_.columns[column].rule.type.kind;
-    const bool numbers = kind == Kind::integer || kind == Kind::real || kind == Kind::decimal;
-    return fmt::format(fmt::runtime(numbers ? "c{}" : "waybill_order(c{})"), column);
+    if (numbers_as_text_) return fmt::format("CAST(c{} AS TEXT) COLLATE waybill_numbers", column);
+    return fmt::format(fmt::runtime(is_numeric(column) ? "c{}" : "waybill_order(c{})"), column);
   }
 
   std::string within(size_t column, const database::Period& period) override {
@@ -69,23 +64,59 @@ class SqliteSnapshot : public database::Snapshot {
     return fmt::format("waybill_within(c{})", column);
   }
 
-  // The value is as Connection::parameter takes it.
-  std::optional<std::string> highest(size_t column, const std::string& condition) override {
+  std::vector<uint64_t> count(const std::vector<std::string>& conditions,
+                              const std::string& among) override {
     sqlite::Statement found =
-        connection_.prepare(select_from(fmt::format("max({})", ordered(column)), condition));
+        connection_.prepare(select_from(database::list_counts(conditions, "count"), among));
     connection_.step(found);
-    switch (sqlite3_column_type(found.handle(), 0)) {
-      case SQLITE_INTEGER: return fmt::format("i{}", found.integer(0));
-      case SQLITE_FLOAT: return fmt::format("r{}", sqlite3_column_double(found.handle(), 0));
-      case SQLITE_TEXT: check_order(column, found.text(0)); return 't' + found.text(0);
-      case SQLITE_BLOB: return 'b' + found.text(0);
-      default: return std::nullopt;
+    std::vector<uint64_t> counts(conditions.size());
+    for (int i = 0; i < std::ssize(counts); ++i) counts[i] = found.integer(i);
+    return counts;
+  }
+
+  // A value is as Connection::parameter takes it, with the letter n for a number that is text.
+  std::vector<std::string> extremes(size_t column, const std::string& condition, database::End end,
+                                    size_t most) override {
+    sqlite::Statement found = connection_.prepare(
+        fmt::format("{} ORDER BY {} {} LIMIT {}", select_from(ordered(column), condition),
+                    ordered(column), end == database::End::highest ? "DESC" : "ASC", most));
+    std::vector<std::string> values;
+    while (connection_.step(found)) values.push_back(value_in(found));
+    return values;
+  }
+
+  std::string value_of(size_t column, const std::string& typed) override {
+    if (numbers_as_text_ || is_numeric(column)) {
+      if (!is_plain_number(typed)) database::refuse_start(typed, columns_[column]);
+      if (numbers_as_text_) return 'n' + typed;
     }
+    // It is to be compared with what the column holds, whatever that is declared as.
+    const auto top = extremes(column, ordered(column) + " IS NOT NULL", database::End::highest, 1);
+    const bool texts = !top.empty() && top[0].starts_with('t') && !is_numeric(column);
+    const bool number = !texts && is_plain_number(typed);
+    if ((!texts && !number && !top.empty()) ||
+        (texts && moment_in(top[0]) && !moment_in('t' + typed))) {
+      database::refuse_start(typed, columns_[column]);
+    }
+    sqlite::Statement read = connection_.prepare(fmt::format(
+        fmt::runtime(number ? "SELECT CAST({} AS NUMERIC)" : "SELECT waybill_order({})"),
+        connection_.parameter('t' + typed)));
+    connection_.step(read);
+    return value_in(read);
+  }
+
+  std::string shown(const std::string& value) const override {
+    return value.substr(value.empty() ? 0 : 1);
+  }
+
+  bool in_future(size_t /*column*/, const std::string& value) override {
+    const std::optional<Timestamp> moment = moment_in(value);
+    return moment && moment->seconds > std::time(nullptr) + kSecondsPerDay;
   }
 
   // A parameter, since SQLite may read a real's digits as its neighbour.
   std::string constant(size_t /*column*/, const std::string& value) override {
-    return connection_.parameter(value);
+    return connection_.parameter(numbers_as_text_ ? 't' + shown(value) : value);
   }
 
   std::string before(size_t column, const std::string& value,
@@ -93,10 +124,8 @@ class SqliteSnapshot : public database::Snapshot {
     if (!distance.number.empty() && (value.starts_with('i') || value.starts_with('r'))) {
       return fmt::format("{} - {}", constant(column, value), distance.number);
     }
-    Timestamp moment;
-    const ValueRule rule{{.kind = Kind::timestamp, .fraction_digits = 9}};
-    if (!value.starts_with('t') || !distance.number.empty() ||
-        read_timestamp(value.substr(1), rule, moment) != Misfit::none) {
+    std::optional<Timestamp> moment = moment_in(value);
+    if (!moment || !distance.number.empty()) {
       throw Error(
           codes::bad_usage,
           fmt::format("--lookback cannot be taken from {}, the highest value of the column {}. "
@@ -105,8 +134,8 @@ class SqliteSnapshot : public database::Snapshot {
     }
     const int64_t first_second = kFirstDay * kSecondsPerDay;
     const auto seconds = static_cast<int64_t>((distance.milliseconds + 999) / 1000);
-    moment.seconds = std::max(moment.seconds - seconds, first_second);
-    return constant(column, 't' + spell_bound(moment));
+    moment->seconds = std::max(moment->seconds - seconds, first_second);
+    return constant(column, 't' + spell_bound(*moment));
   }
 
   void select(const std::string& condition, const std::string& tag) override {
@@ -143,19 +172,24 @@ class SqliteSnapshot : public database::Snapshot {
         call, !precedes(moment, period.from.*end) && precedes(moment, period.to.*end) ? 1 : 0);
   }
 
-  // Numbers that are kept as text sort as numbers only while their whole parts are equally long.
-  void check_order(size_t column, const std::string& highest) {
-    if (highest.empty() || highest.find_first_not_of("-0123456789.") != std::string::npos) return;
-    sqlite::Statement stray = connection_.prepare(select_from(
-        fmt::format("c{}", column),
-        fmt::format("typeof(c{0}) = 'text' AND c{0} GLOB '*[0-9]' AND c{0} NOT GLOB '?*[^0-9.]*' "
-                    "AND (c{0} GLOB '-*' OR c{0} GLOB '[0-9]*' AND instr(c{0} || '.', '.') <> {1})",
-                    column, (highest + '.').find('.') + 1)));
-    if (!connection_.step(stray)) return;
-    throw Error(codes::bad_usage,
-                fmt::format("the column {} holds numbers as text, such as {}, which do not sort as "
-                            "numbers, so --incremental would miss rows. CAST it in a --query.",
-                            quote(columns_[column].header), quote(stray.text(0))));
+  bool is_numeric(size_t column) const {
+    const Kind kind = promised_.columns[column].rule.type.kind;
+    return kind == Kind::integer || kind == Kind::real || kind == Kind::decimal;
+  }
+
+  std::string value_in(const sqlite::Statement& row) const {
+    switch (sqlite3_column_type(row.handle(), 0)) {
+      case SQLITE_INTEGER: return fmt::format("i{}", row.integer(0));
+      case SQLITE_FLOAT: return fmt::format("r{}", sqlite3_column_double(row.handle(), 0));
+      case SQLITE_BLOB: return 'b' + row.text(0);
+      default: return (numbers_as_text_ ? 'n' : 't') + row.text(0);
+    }
+  }
+
+  static std::optional<Timestamp> moment_in(const std::string& value) {
+    Timestamp moment;
+    if (!value.starts_with('t') || !read_moment(value.substr(1), moment)) return std::nullopt;
+    return moment;
   }
 
   // Columns go by their places, since those of a query need not have names of their own.
@@ -203,16 +237,8 @@ class SqliteSnapshot : public database::Snapshot {
       case SQLITE_INTEGER: return block.put_integer(sqlite3_value_int64(value));
       case SQLITE_FLOAT: return put_real(sqlite3_value_double(value), column, block);
       case SQLITE_BLOB: return block.put_bytes(bytes_of(value));
-      default: break;
+      default: return block.put_raw_text(bytes_of(value));
     }
-    const std::string_view text = bytes_of(value);
-    if (simdjson::validate_utf8(text.data(), text.size())) return block.put_text(text);
-    throw Error(
-        codes::invalid_encoding,
-        fmt::format("{}, row {}, column {}: the text {} is not UTF-8. Mend it, or select it "
-                    "as a blob with --query.",
-                    connection_.name(), block.row_number(), quote(columns_[column].header),
-                    quote(text)));
   }
 
   Connection connection_;
@@ -224,6 +250,7 @@ class SqliteSnapshot : public database::Snapshot {
   database::Period period_;
   size_t window_column_ = 0;
   bool lacked_zone_ = false;
+  bool numbers_as_text_ = false;  // In the column of --incremental.
 };
 
 }  // namespace

@@ -75,7 +75,7 @@ TEST_F(MssqlSource, WindowsAndIncrementsGoByTheMillisecondsThatADatetimePrints) 
   EXPECT_EQ(copy(append).at("rows"), 2);
   source->query(
       "INSERT INTO t VALUES (3, '2026-01-01 00:00:00.007'), (4, '2026-01-02'), (5, '2026-01-01')");
-  EXPECT_EQ(copy(append).at("rows"), 2);
+  EXPECT_EQ(copy(append).at("rows"), 3);
   EXPECT_EQ(copy(append).at("rows"), 0);
   copy({"--source-table", "t", "--mode", "merge", "--on", "id", "--incremental", "stamp",
         "--lookback", "25h"});

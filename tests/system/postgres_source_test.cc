@@ -137,10 +137,11 @@ TEST_F(PostgresSource, AQueryThatIsWrongOrWritesOrFailsPartWayLoadsNothing) {
   EXPECT_THAT(
       query("SELECT 1 / (150000 - i) FROM generate_series(1, 200000) i", 1, "source_failed"),
       HasSubstr("division by zero"));
-  query(
-      "SELECT i, i < 150000 OR pg_terminate_backend(pg_backend_pid()) FROM generate_series(1, "
-      "200000) i",
-      1, "source_failed");
+  refused({"--query",
+           "SELECT i, i < 150000 OR pg_terminate_backend(pg_backend_pid()) FROM generate_series(1, "
+           "200000) i",
+           "--table", "t", "--retry-for", "1ms"},
+          1, "source_unreachable");
   EXPECT_THAT(target->tables(), IsEmpty());
   EXPECT_EQ(source->count("orders"), 1);
 
@@ -237,7 +238,7 @@ TEST_F(PostgresSource, ALostPasswordParksTheJobAndIsStoredNowhere) {
   EXPECT_THAT(sandbox.log(), testing::Not(HasSubstr("s0urce-secret")));
 }
 
-TEST_F(PostgresSource, IncrementalLoadsTakeEachRowOnceAndLookbackFindsALateOne) {
+TEST_F(PostgresSource, IncrementalLoadsTakeEachRowOnceAndLookbackReadsItsStretchAgain) {
   target = make_target(Engine::sqlite);
   source->query("CREATE TABLE t (id int PRIMARY KEY, at timestamptz, what text)");
   Arguments flags{"--source-table", "t", "--incremental", "at", "--mode", "merge", "--on", "id"};
@@ -251,9 +252,9 @@ TEST_F(PostgresSource, IncrementalLoadsTakeEachRowOnceAndLookbackFindsALateOne) 
             3);
   EXPECT_EQ(rows_after("INSERT INTO t VALUES (4, '2026-01-01 10:00:00.000001Z'), (5, NULL)"), 2);
   EXPECT_EQ(rows_after("UPDATE t SET what = 'new' WHERE id = 2"), 1);
-  EXPECT_EQ(rows_after("INSERT INTO t VALUES (6, '2026-01-01 09:59Z')"), 0);
+  EXPECT_EQ(rows_after("INSERT INTO t VALUES (6, '2026-01-01 09:59Z')"), 1);
   flags.insert(flags.end(), {"--lookback", "5min"});
-  EXPECT_EQ(rows_after("SELECT 1"), 5);
+  EXPECT_EQ(rows_after("SELECT 1"), 3);
   expect_same("SELECT id, what FROM t ORDER BY id");
   EXPECT_EQ(sandbox.json({"forget", target->url(), "--table", "t"}).at("bookmarks"), 1);
   EXPECT_EQ(rows_after("SELECT 1"), 6);

@@ -10,27 +10,49 @@ namespace {
 
 TEST(Bookmark, AnyNamesAndValueComeBackFromOneLineOfAscii) {
   const std::string odd("a b%41\n\0é%", 11);
-  Bookmark bookmark{odd, odd, {"", odd}, {}, odd};
-  for (const uint64_t hash : {7, 9, 7}) bookmark.ties.add(hash);
+  Bookmark bookmark{.column = odd,
+                    .value = odd,
+                    .floor = "",
+                    .identity = {"", odd},
+                    .below = 0,
+                    .lookback = "5min",
+                    .lowest = odd,
+                    .lowest_row = "ab",
+                    .counter = "7",
+                    .by_counter = true,
+                    .names = {{"", odd}, {odd, "b"}}};
+  for (const uint64_t hash : {7, 9, 7}) bookmark.known.add(hash);
   const std::string text = save_bookmark(bookmark);
   EXPECT_TRUE(std::ranges::all_of(text, [](char byte) { return byte >= ' ' && byte <= '~'; }));
 
   const Bookmark read = restore_bookmark(text).value();
-  EXPECT_EQ(read.column, odd);
+  EXPECT_EQ(save_bookmark(read), text);
   EXPECT_EQ(read.value, odd);
-  EXPECT_EQ(read.table, odd);
+  EXPECT_EQ(read.floor, "");
   EXPECT_EQ(read.identity, bookmark.identity);
-  HashBag ties = read.ties.listed().value();
-  EXPECT_TRUE(ties.take(7) && ties.take(7) && ties.take(9));
-  EXPECT_FALSE(ties.take(7) || ties.take(9) || ties.take(8));
+  HashBag known = read.known.listed().value();
+  EXPECT_TRUE(known.take(7) && known.take(7) && known.take(9));
+  EXPECT_FALSE(known.take(7) || known.take(9) || known.take(8));
+}
+
+TEST(Bookmark, OneOfTheFirstReleaseIsStillRead) {
+  const Bookmark read =
+      restore_bookmark("v1 public.t my%20id =5 a b list\\x0700000000000000").value();
+  EXPECT_EQ(read.names.at(0).value, "public.t");
+  EXPECT_EQ(read.column, "my id");
+  EXPECT_EQ(read.value, "5");
+  EXPECT_EQ(read.floor, "5");
+  EXPECT_THAT(read.identity, testing::ElementsAre("a", "b"));
+  EXPECT_EQ(read.below, std::nullopt);
+  EXPECT_TRUE(read.known.listed().value().take(7));
+  EXPECT_EQ(restore_bookmark("v1  c - c list\\x").value().value, std::nullopt);
 }
 
 TEST(Bookmark, NoValueIsNotAnEmptyOneAndOtherTextIsNoBookmark) {
-  EXPECT_EQ(restore_bookmark(save_bookmark({"c", "", {"c"}})).value().value, "");
-  EXPECT_EQ(restore_bookmark(save_bookmark({"c", std::nullopt, {"c"}})).value().value,
-            std::nullopt);
-  for (const char* text :
-       {"", "v2 t c - c list\\x", "v1 t c - c list\\x12", "v1 t c - c sums\\x", "v1 list\\x"}) {
+  EXPECT_EQ(restore_bookmark(save_bookmark({.value = "", .identity = {"c"}})).value().value, "");
+  EXPECT_EQ(restore_bookmark(save_bookmark({.identity = {"c"}})).value().value, std::nullopt);
+  for (const char* text : {"", "v3 identity=c list\\x", "v2 t c - c list\\x",
+                           "v1 t c - c list\\x12", "v1 t c - c sums\\x", "v1 list\\x"}) {
     EXPECT_FALSE(restore_bookmark(text)) << text;
   }
 }
@@ -73,6 +95,7 @@ TEST(Ties, TooManyToListStillTellWhichHaveComeUpToTheirLimit) {
     if (i >= 1000) later.add(hash);
   }
   EXPECT_FALSE(earlier.listed());
+  EXPECT_EQ(earlier.size(), Ties::kMostListed + 1000);
   const std::string saved = earlier.save();
   EXPECT_LE(saved.size(), size_t{8} << 20);
 

@@ -197,22 +197,38 @@ TEST_F(SqliteSource, AChangedTieIsNewToAMergeButNotToAnAppend) {
   read();
   EXPECT_THAT(read(), IsEmpty());
   sql->query("UPDATE t SET what = 'd'");
-  EXPECT_EQ(read().size(), 1);
+  EXPECT_EQ(read().size(), 2);
   access.request.input.lookback = "1min";
   EXPECT_EQ(read().size(), 2);
   access.request.input = {.incremental = "id"};
   EXPECT_THAT(refusal().message, HasSubstr("went by the column \"at\""));
 }
 
-TEST_F(SqliteSource, GoingByNumbersThatAreKeptAsTextIsRefusedOnceTheyAreOutOfOrder) {
+TEST_F(SqliteSource, NumbersThatAreKeptAsTextAreGoneByAsNumbers) {
   sql->query("CREATE TABLE t (id TEXT)");
-  sql->query("INSERT INTO t VALUES ('08'), ('09.5')");
   go_by("id", Mode::append);
-  EXPECT_EQ(read().size(), 2);
-  sql->query("INSERT INTO t VALUES ('99')");
-  EXPECT_EQ(read(), (Rows{{"99"}}));
-  sql->query("INSERT INTO t VALUES ('100')");
-  EXPECT_THAT(refusal().message, HasSubstr("numbers as text, such as \"100\""));
+  for (const std::string id : {"-10", "-9.5", "-9.25", "0", ".5", "08", "09.5", "99", "100",
+                               "100.01", "100000000000000000000001", "100000000000000000000002"}) {
+    sql->query("INSERT INTO t VALUES ('" + id + "')");
+    EXPECT_EQ(read(), (Rows{{id}}));
+  }
+}
+
+TEST_F(SqliteSource, OtherTextKeepsItsOrderThoughSomeOfItIsDigits) {
+  sql->query("CREATE TABLE t (id TEXT)");
+  go_by("id", Mode::append);
+  for (const std::string id : {"000f", "0010", "0019", "001a", "0020"}) {
+    sql->query("INSERT INTO t VALUES ('" + id + "')");
+    EXPECT_EQ(read(), (Rows{{id}}));
+  }
+}
+
+TEST_F(SqliteSource, ALoadGoesOnFromABookmarkOfTheFirstRelease) {
+  sql->query("CREATE TABLE t (id TEXT); INSERT INTO t VALUES ('8'), ('9'), ('10')");
+  go_by("id", Mode::append);
+  access.bookmark = "v1  id =t9 id list\\x144c6eb20fb52fe3";
+  EXPECT_EQ(read(), (Rows{{"10"}}));
+  EXPECT_THAT(read(), IsEmpty());
 }
 
 TEST_F(SqliteSource, AWholeRealAmongTextStaysApartFromAnInteger) {
@@ -228,6 +244,8 @@ TEST_F(SqliteSource, MoreTiesThanABookmarkListsAreNeitherLostNorDoubled) {
   go_by("at", Mode::append);
   EXPECT_EQ(read().size(), 270'000);
   sql->query("INSERT INTO t VALUES (1, 5), (1, 0), (2, 9); DELETE FROM t WHERE i = 77");
+  EXPECT_THAT(refusal().message, HasSubstr("1 have gone or changed, and 2 look new"));
+  access.request.input.allowed = {"changed-rows"};
   EXPECT_EQ(read(), (Rows{{"1", "5"}, {"1", "0"}, {"2", "9"}}));
   EXPECT_THAT(read(), IsEmpty());
 }
