@@ -4,6 +4,7 @@
 
 #include "cli/file_list.h"
 #include "cli/following.h"
+#include "cli/parquet_folder.h"
 #include "cli/source_file.h"
 #include "common/error/error.h"
 #include "common/location/source_format.h"
@@ -58,7 +59,7 @@ std::string default_table(const TableOptions& table, const std::string& source, 
     throw Error(codes::bad_usage, fmt::format("--mode {} needs the table's name. Add --table NAME.",
                                               name_of(table.mode)));
   }
-  return fold_name(stem_of(source));
+  return fold_name(stem_of(source.substr(0, source.find_last_not_of('/') + 1)));
 }
 
 void attach_sources(PreparedLoad& load, const SourceOptions& options,
@@ -109,7 +110,7 @@ PreparedLoad resolve_operands(LoadRequest request, const SourceOptions& options,
                 "detached. Drop --detach, or save the stream to a file.");
   }
 
-  attach_sources(load, options, names);
+  attach_sources(load, options, expand_parquet_folders(names, load.request.input));
   if (table.name.empty()) {
     throw Error(codes::bad_usage,
                 fmt::format("{} gives no name for a table. Add --table NAME.", quote(first)));

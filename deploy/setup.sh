@@ -45,14 +45,14 @@ install_packages() (
 
 # Parquet is optional, and Debian 12 lacks Arrow. conda-forge has it.
 install_arrow() {
-  if [[ -e build-arrow/lib/libparquet.so ]] || pkg-config --exists parquet; then return; fi
+  if [[ -e build-arrow/lib/libparquet.so ]] || pkg-config --atleast-version 25 parquet; then return; fi
   if ! command -v micromamba >/dev/null; then
-    echo "Building without Parquet, which needs Apache Arrow, or micromamba to fetch it."
+    echo "Building without Parquet, which needs Apache Arrow 25, or micromamba to fetch it."
     return
   fi
   echo "Installing Apache Arrow from conda-forge into build-arrow"
   micromamba create --quiet --yes --prefix "$PWD/build-arrow" --override-channels \
-    --channel conda-forge 'libparquet>=21' || {
+    --channel conda-forge 'libparquet>=25' || {
     rm -rf build-arrow
     echo "Building without Parquet, since Arrow could not be installed."
   }

@@ -8,16 +8,21 @@
 // Each message is a Head and its body. That program links nothing of ours, hence plain structs.
 namespace waybill::parquet_stream {
 
-inline constexpr uint32_t kVersion = 1;
+inline constexpr uint32_t kVersion = 2;
+
+// The program's last argument, if it may take Spark's old timestamps to have been written in UTC.
+inline constexpr const char* kAssumeUtc = "assume-utc";
 
 enum class Tag : uint32_t {
   column,  // A ColumnHead, the name, and the type as Arrow spells it.
   begin,   // No body. Every column has been described.
   rows,    // A RowsHead, each row's size, each row's Cells, then the text of one row after another.
   end,     // No body.
-  malformed,  // This and the next two have a message as their body.
+  malformed,  // This and the next have a message as their body.
   unsupported,
-  too_long,
+  too_long,  // This and the rest have the row's number.
+  too_much_memory,
+  old_timestamp,
 };
 
 struct Head {
@@ -28,7 +33,9 @@ struct Head {
 struct ColumnHead {
   ValueType type;
   uint32_t name_bytes;
-  uint32_t not_null;
+  bool not_null;
+  bool all_null;  // By its type, or by the file's statistics.
+  bool interval;  // The type is text, as PostgreSQL spells an interval.
 };
 
 struct RowsHead {

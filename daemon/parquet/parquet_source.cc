@@ -9,10 +9,12 @@
 #include <array>
 
 #include "common/error/error.h"
+#include "common/model/allow.h"
 #include "common/os/state_directory.h"
 #include "common/parquet/row_stream.h"
 #include "common/text/printable.h"
 #include "common/text/utf8.h"
+#include "daemon/parquet/partitions.h"
 
 namespace waybill {
 namespace {
@@ -23,7 +25,7 @@ constexpr int kPipeBytes = 1 << 20;
 constexpr size_t kMaxReasonBytes = 300;
 
 // The program ends when the pipe is closed, or this thread is gone. The supervisor reaps it.
-Descriptor start_reader(int file, uint64_t max_row_bytes) {
+Descriptor start_reader(int file, const InputOptions& options, uint64_t max_row_bytes) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("make a pipe for waybill-parquet");
   Descriptor ours(ends[0]);
@@ -33,7 +35,9 @@ Descriptor start_reader(int file, uint64_t max_row_bytes) {
   std::string program = sibling_program("waybill-parquet");
   std::string version = std::to_string(parquet_stream::kVersion);
   std::string limit = std::to_string(max_row_bytes);
-  const std::array<char*, 4> arguments{program.data(), version.data(), limit.data(), nullptr};
+  std::string zone = allows(options, allow::old_timestamps) ? parquet_stream::kAssumeUtc : "";
+  const std::array<char*, 5> arguments{program.data(), version.data(), limit.data(), zone.data(),
+                                       nullptr};
   const std::array<char*, 1> environment{};
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -48,7 +52,7 @@ Descriptor start_reader(int file, uint64_t max_row_bytes) {
         codes::source_unreadable,
         fmt::format(
             "Parquet files are read by {}, which is missing. Install Apache Arrow's "
-            "libparquet, or put micromamba on the PATH, and build again with deploy/demo.sh.",
+            "libparquet 25, or put micromamba on the PATH, and build again with deploy/demo.sh.",
             printable(program)));
   }
   errno = error;
@@ -59,13 +63,14 @@ Descriptor start_reader(int file, uint64_t max_row_bytes) {
 class ParquetSource : public RowSource {
  public:
   ParquetSource(const SourceSpec& spec, int descriptor, ReadControl& control,
-                uint64_t max_row_bytes)
+                const InputOptions& options, uint64_t max_row_bytes)
       : name_(printable(spec.name)),
         file_bytes_(spec.identity.size),
         max_row_bytes_(max_row_bytes),
         control_(control),
         file_(spec, descriptor, control),
-        pipe_(start_reader(file_.descriptor(), max_row_bytes)) {
+        pipe_(start_reader(file_.descriptor(), options, max_row_bytes)) {
+    heading_.comma_separated = true;  // Its numbers have the point.
     while (receive() == Tag::column) add_column();
     if (heading_.headers.empty()) throw Error(codes::empty_input, name_ + " has no columns.");
   }
@@ -135,6 +140,21 @@ class ParquetSource : public RowSource {
               "{}, row {}: the row has more than the {} bytes of --max-row-bytes. Raise it.", name_,
               why, max_row_bytes_));
     }
+    if (tag == Tag::too_much_memory) {
+      throw Error(codes::row_bytes_exceeded,
+                  fmt::format("{}, row {}: the row, or the pages that hold it, would take more "
+                              "memory than the {} bytes of --max-row-bytes allow for. Raise it.",
+                              name_, why, max_row_bytes_));
+    }
+    if (tag == Tag::old_timestamp) {
+      throw Error(
+          codes::ambiguous_input,
+          fmt::format("{}, row {}: Spark wrote a timestamp from before 1900 in its legacy "
+                      "calendar, where it depends on the writer's time zone. Write the file "
+                      "again with Spark's rebase modes set to CORRECTED or, if that zone "
+                      "was UTC, pass --allow {}.",
+                      name_, why, allow::old_timestamps));
+    }
     if (tag == Tag::unsupported) {
       throw Error(
           codes::unsupported_type,
@@ -158,10 +178,14 @@ class ParquetSource : public RowSource {
     const std::string name(take<char>(head.name_bytes), head.name_bytes);
     const std::string type(body_.data() + taken_, body_.size() - taken_);
     heading_.headers.push_back(name);
-    heading_.catalog.push_back({.header = name,
-                                .rule = {head.type, {DecimalMark::point}},
-                                .has_values = true,
-                                .declared = Declaration{"parquet", type, head.not_null != 0}});
+    // Only PostgreSQL has a type for intervals. Other targets keep their text.
+    heading_.catalog.push_back(
+        {.header = name,
+         .rule = {head.type, {DecimalMark::point}},
+         .has_values = !head.all_null,
+         .declared = Declaration{.dialect = head.interval ? "postgresql" : "parquet",
+                                 .type = head.interval ? "interval" : type,
+                                 .not_null = head.not_null}});
   }
 
   std::string name_;
@@ -181,13 +205,16 @@ class ParquetSource : public RowSource {
 }  // namespace
 
 std::unique_ptr<RowSource> open_parquet(const SourceSpec& spec, int descriptor,
-                                        ReadControl& control, uint64_t max_row_bytes) {
+                                        ReadControl& control, const InputOptions& options,
+                                        uint64_t max_row_bytes) {
   if (spec.stream) {
     throw Error(
         codes::bad_usage,
         "Parquet is read from its end, so it cannot come from a stream. Save it to a file.");
   }
-  return std::make_unique<ParquetSource>(spec, descriptor, control, max_row_bytes);
+  return with_partitions(
+      std::make_unique<ParquetSource>(spec, descriptor, control, options, max_row_bytes),
+      spec.name);
 }
 
 }  // namespace waybill

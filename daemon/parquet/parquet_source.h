@@ -9,6 +9,7 @@ namespace waybill {
 
 // Has waybill-parquet read the file. The first three arguments are as for FileStream.
 std::unique_ptr<RowSource> open_parquet(const SourceSpec& spec, int descriptor,
-                                        ReadControl& control, uint64_t max_row_bytes);
+                                        ReadControl& control, const InputOptions& options,
+                                        uint64_t max_row_bytes);
 
 }  // namespace waybill

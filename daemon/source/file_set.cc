@@ -8,10 +8,12 @@
 #include <string_view>
 
 #include "common/error/error.h"
+#include "common/text/names.h"
 #include "common/text/printable.h"
 #include "common/values/numeral.h"
 #include "daemon/inference/decimal_commas.h"
 #include "daemon/source/column_union.h"
+#include "daemon/source/common_type.h"
 
 namespace waybill {
 namespace {
@@ -163,16 +165,25 @@ class FileSet final : public RowSource {
       const uint32_t column = union_.columns()[i];
       SourceColumn& known = heading_.catalog[column];
       if (presence[column].files == 0) known = own.catalog[i];
-      const Declaration first = known.declared.value_or(Declaration{});
-      const Declaration here = own.catalog[i].declared.value_or(Declaration{});
-      if (first.type != here.type) {
-        throw Error(codes::ambiguous_input,
-                    fmt::format("the column {} is {} in {}, and {} in {}. Load them one at a time.",
-                                quote(own.headers[i]), quote(here.type), name(file_),
-                                quote(first.type), name(presence[column].first)));
+      std::optional<SourceColumn> both = common_column(known, own.catalog[i], false);
+      if (!both && is_typed_by_user(column)) both = common_column(known, own.catalog[i], true);
+      if (!both) {
+        throw Error(
+            codes::ambiguous_input,
+            fmt::format("the column {} is {} in {}, and {} in the files before it. Name its "
+                        "type with --type COLUMN=TYPE, or load them apart.",
+                        quote(own.headers[i]), quote(own.catalog[i].declared.value().type),
+                        name(file_), quote(known.declared.value().type)));
       }
-      if (known.declared) known.declared->not_null = first.not_null && here.not_null;
+      known = *both;
     }
+  }
+
+  bool is_typed_by_user(size_t column) const {
+    return request_.input.all_text ||
+           std::ranges::any_of(request_.input.types, [&](const Setting& type) {
+             return find_header(type.name, heading_.headers) == column;
+           });
   }
 
   void merge_guesses(const std::vector<Guess>& guesses) {

@@ -75,7 +75,7 @@ std::unique_ptr<RowSource> open_file_source(const SourceAccess& access, const So
     case SourceFormat::csv:
     case SourceFormat::json: return open_text(bytes, access, spec, control);
     case SourceFormat::parquet:
-      return open_parquet(spec, descriptor, control, access.limits.max_row_bytes);
+      return open_parquet(spec, descriptor, control, options, access.limits.max_row_bytes);
     case SourceFormat::bcp:
       return bcp::open_source(bytes(), name, options, access.limits.max_row_bytes);
   }

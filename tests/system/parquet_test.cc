@@ -1,32 +1,22 @@
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <filesystem>
 
-#include "tests/system/load_fixture.h"
+#include "common/parquet/row_stream.h"
+#include "tests/system/parquet_fixture.h"
 
 namespace waybill::test {
 namespace {
 
 using testing::HasSubstr;
 
-class Parquet : public LoadFixture {
+class Parquet : public ParquetFixture {
  protected:
-  void SetUp() override {
-    if (!std::filesystem::exists(test_program("waybill-parquet")))
-      GTEST_SKIP() << "this build has no Apache Arrow";
-  }
-
-  std::string sample(const std::string& name) {
-    const std::string path = sandbox.path(name + ".parquet");
-    output_of({in_build("tests/write-parquet-sample"), name, path});
-    return path;
-  }
   static std::string public_file(const std::string& name) {
     return shared_data() / "parquet" / (name + ".parquet");
-  }
-
-  Json load_as(const std::string& table, const std::string& path, Arguments flags = {},
-               int status = 0) {
-    flags.insert(flags.begin(), {"load", path, target->url(), "--table", table});
-    return sandbox.json(flags, status);
   }
 };
 FOR_EACH_TARGET(Parquet);
@@ -146,6 +136,127 @@ TEST_P(Parquet, ReadsAnInt96OutsideTheRangeOfNanoseconds) {
               testing::UnorderedElementsAre("2024-01-01 20:34:56.123456", "2024-01-01 01:00:00",
                                             "9999-12-31 03:00:00", "2024-12-30 23:00:00", "NULL",
                                             "290000-12-30 23:00:00"));
+}
+
+TEST_P(Parquet, ADurationKeepsItsUnit) {
+  const std::string path = sample("durations");
+  load_as("t", path);
+  EXPECT_EQ(target->query("SELECT took, laps FROM t ORDER BY id"),
+            (Rows{{"00:01:30", R"(["00:01:30"])"}, {"-26:00:00.5", "[]"}}));
+  if (!postgres()) return;
+  target->query("CREATE TABLE old (took interval)");
+  load_as("old", path, {"--mode", "append", "--columns", "took"});
+  for (const std::string table : {"t", "old"})
+    EXPECT_EQ(target->value("SELECT extract(epoch FROM max(took))::int FROM " + table), "90");
+}
+
+TEST_P(Parquet, AnEnumIsTextAndAnIntervalAnInterval) {
+  load_as("t", sample("enums_and_intervals"));
+  EXPECT_EQ(target->query("SELECT * FROM t"),
+            (Rows{{"OPEN", R"(["OPEN"])", "1 year 2 mons 3 days 00:01:30.5"}}));
+  if (!postgres()) return;
+  EXPECT_EQ(target->value("SELECT pg_typeof(span)::text FROM t"), "interval");
+}
+
+constexpr const char* kSparkVersion = "org.apache.spark.version";
+constexpr const char* kLegacyDates = "org.apache.spark.legacyDateTime";
+
+TEST_P(Parquet, SparksOldDatesAreThoseThatItWasGiven) {
+  int table = 0;
+  for (const Arguments& keys : {Arguments{kLegacyDates, ""}, {kSparkVersion, "2.4.8"}}) {
+    const std::string name = "t" + std::to_string(++table);
+    load_as(name, sample("old_days", "in.parquet", keys));
+    EXPECT_THAT(
+        target->connect()->column("SELECT day FROM " + name + " ORDER BY day"),
+        testing::ElementsAre("0001-01-01", "1000-03-01", "1582-10-04", "1582-10-15", "1970-01-01"));
+  }
+  load_as("today", sample("old_days", "in.parquet", {kSparkVersion, "3.5.0"}),
+          {"--type", "day=text"});
+  EXPECT_EQ(target->value("SELECT count(*) FROM today WHERE day = '0001-12-30 BC'"), "1");
+}
+
+TEST_P(Parquet, SparksOldTimestampsNeedTheWritersZone) {
+  for (const auto& [name, key] : {std::pair<std::string, std::string>{"old_times", kLegacyDates},
+                                  {"int96_old_times", "org.apache.spark.legacyINT96"}}) {
+    const auto written_in = [&, name = name, key = key](const std::string& zone) {
+      return sample(name, "in.parquet", {key, "", "org.apache.spark.timeZone", zone});
+    };
+    EXPECT_THAT(expect_refusal(load_as(name, written_in("Asia/Tokyo"), {}, 3), "ambiguous_input"),
+                testing::AllOf(HasSubstr("row 2"), HasSubstr("--allow old-timestamps")));
+    load_as(name, "in.parquet", {"--type", "at=text", "--allow", "old-timestamps"});
+    load_as(name, written_in("UTC"), {"--mode", "append"});
+    EXPECT_EQ(target->value("SELECT count(*) FROM " + name +
+                            " WHERE at LIKE '0001-01-01 00:00:00.000001%'"),
+              "2");
+  }
+  load_as("recent", sample("types", "in.parquet", {kSparkVersion, "2.4.8"}),
+          {"--columns", "ms,zoned"});
+  EXPECT_EQ(target->count("recent"), 3);
+}
+
+// Gives the footer's 64-bit counts of `from` the value `to`, both of two bytes in Thrift. They are,
+// in order, those of the file, of its column unless that differs, and of its row group.
+std::string recounted(std::string file, int from, int to, const std::string& which) {
+  const auto field = [](int count) {
+    return std::string{'\x16', static_cast<char>(0x80 | (2 * count % 128)),
+                       static_cast<char>(2 * count / 128)};
+  };
+  size_t at = 0;
+  for (const char choice : which) {
+    at = file.find(field(from), at + 1);
+    if (choice == 'x') file.replace(at, 3, field(to));
+  }
+  return file;
+}
+
+TEST_P(Parquet, AFooterThatMiscountsThePagesIsRefused) {
+  const std::string flat = read_file(sample("777"));
+  const std::string lists = read_file(sample("777_lists"));
+  for (const std::string& file :
+       {recounted(flat, 777, 100, "x-x"), recounted(flat, 777, 100, "xxx"),
+        recounted(flat, 777, 100, "x"), recounted(flat, 777, 900, "xxx"),
+        recounted(lists, 777, 100, "xx"),
+        recounted(recounted(lists, 777, 100, "xx"), 1554, 200, "x")}) {
+    EXPECT_THAT(
+        expect_refusal(load_as("t", sandbox.write("in.parquet", file), {}, 3), "malformed_parquet"),
+        HasSubstr("its footer counts"));
+  }
+  load_as("t", "777_lists.parquet");
+  EXPECT_EQ(target->count("t"), 777);
+  load_as("empty", sample("no_rows"));
+  EXPECT_EQ(target->count("empty"), 0);
+}
+
+using ParquetMemory = ParquetFixture;
+INSTANTIATE_TEST_SUITE_P(, ParquetMemory, testing::Values(Engine::sqlite),
+                         testing::PrintToStringParamName());
+
+TEST_P(ParquetMemory, ATinyFileOfHugeRowsIsRefusedInLittleMemory) {
+  const std::string program = test_program("waybill-parquet");
+  const std::string version = std::to_string(parquet_stream::kVersion);
+  for (const auto& [name, row] : {std::pair{"huge_words", "row 3:"}, {"huge_list", "row 1:"}}) {
+    const std::string path = sample(name);
+    EXPECT_THAT(expect_refusal(load_as("t", path, {}, 3), "row_bytes_exceeded"), HasSubstr(row));
+
+    const pid_t reader = fork();
+    if (reader == 0) {
+      dup2(open(path.c_str(), O_RDONLY), STDIN_FILENO);
+      dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
+      execl(program.c_str(), "waybill-parquet", version.c_str(), "8388608", nullptr);
+      _exit(1);
+    }
+    int status = 0;
+    rusage used{};
+    wait4(reader, &status, 0, &used);
+    EXPECT_EQ(status, 0);
+    EXPECT_LT(used.ru_maxrss, 768 * 1024) << "KiB for " << name;
+  }
+}
+
+TEST_P(ParquetMemory, RowsThatGrowInTheMiddleOfAGroupAreLoadedOnce) {
+  load_as("t", sample("long_words"));
+  EXPECT_EQ(target->query("SELECT length(word), count(*) FROM t GROUP BY 1 ORDER BY 1"),
+            (Rows{{"1", "1500"}, {"140000", "540"}}));
 }
 
 }  // namespace

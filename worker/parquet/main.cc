@@ -1,12 +1,10 @@
-// waybill-parquet VERSION MAX_ROW_BYTES reads the Parquet file on its standard input and writes
-// common/parquet/row_stream.h to its standard output. It is a program of its own because a build of
-// Arrow may bring its own libstdc++ and OpenSSL.
+// waybill-parquet VERSION MAX_ROW_BYTES [assume-utc] reads the Parquet file on its standard input
+// and writes common/parquet/row_stream.h to its standard output. It is a program of its own because
+// a build of Arrow may bring its own libstdc++ and OpenSSL.
 
-#include <arrow/array.h>
 #include <arrow/io/file.h>
-#include <arrow/record_batch.h>
-#include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
+#include <parquet/statistics.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -16,29 +14,14 @@
 
 #include "common/parquet/row_stream.h"
 #include "common/rows/row.h"
+#include "worker/parquet/group_reader.h"
+#include "worker/parquet/refusal.h"
 #include "worker/parquet/spelling.h"
 
 namespace waybill::parquet_stream {
 namespace {
 
-constexpr int64_t kBatchBytes = 1 << 20;
-constexpr int64_t kMostBatchRows = 1024;
-
-struct Refusal {
-  Tag tag;
-  std::string message;
-};
-
-void check(const arrow::Status& status) {
-  if (status.ok()) return;
-  throw Refusal{status.IsNotImplemented() ? Tag::unsupported : Tag::malformed, status.message()};
-}
-
-template <class Value>
-Value take(arrow::Result<Value> result) {
-  check(result.status());
-  return std::move(result).ValueUnsafe();
-}
+using parquet::arrow::SchemaField;
 
 template <class Plain>
 std::string_view bytes_of(const Plain* first, size_t count = 1) {
@@ -53,73 +36,34 @@ void send(Tag tag, std::initializer_list<std::string_view> parts = {}) {
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) _exit(1);  // The job has ended.
 }
 
-// One reading of the file, a batch at a time.
-class Reading {
- public:
-  Reading(const std::shared_ptr<arrow::io::RandomAccessFile>& file,
-          arrow::TimeUnit::type int96_unit) {
-    parquet::ReaderProperties pages;
-    pages.enable_buffered_stream();
-    pages.set_page_checksum_verification(true);
-    parquet::ArrowReaderProperties arrays;
-    arrays.set_pre_buffer(false);
-    arrays.set_arrow_extensions_enabled(true);
-    arrays.set_coerce_int96_timestamp_unit(int96_unit);
-    parquet::arrow::FileReaderBuilder builder;
-    check(builder.Open(file, pages));
-    check(builder.properties(arrays)->Build(&reader_));
-  }
-
-  const parquet::FileMetaData& metadata() const { return *reader_->parquet_reader()->metadata(); }
-  const std::vector<parquet::arrow::SchemaField>& columns() const {
-    return reader_->manifest().schema_fields;
-  }
-
-  void start(int group, const std::vector<int>& leaves) {
-    const auto sizes = metadata().RowGroup(group);
-    const int64_t row_bytes = sizes->total_byte_size() / std::max<int64_t>(sizes->num_rows(), 1);
-    reader_->set_batch_size(
-        std::clamp<int64_t>(kBatchBytes / std::max<int64_t>(row_bytes, 1), 1, kMostBatchRows));
-    batches_ = take(reader_->GetRecordBatchReader({group}, leaves));
-  }
-
-  // None at the end of the row group.
-  std::shared_ptr<arrow::RecordBatch> next() {
-    std::shared_ptr<arrow::RecordBatch> batch = take(batches_->Next());
-    if (batch) check(batch->ValidateFull());  // Text must be UTF-8, for one.
-    return batch;
-  }
-
- private:
-  std::unique_ptr<parquet::arrow::FileReader> reader_;
-  std::unique_ptr<arrow::RecordBatchReader> batches_;
-};
-
 class RowWriter {
  public:
   RowWriter(uint64_t rows_in_file, uint64_t max_row_bytes)
       : rows_in_file_(rows_in_file), max_row_bytes_(max_row_bytes) {}
 
+  uint64_t rows() const { return rows_; }
+
   void write(const std::vector<Values>& columns, int64_t index) {
     const size_t start = text_.size();
-    ++rows_;
-    for (const Values& column : columns) {
+    for (Values column : columns) {
       const size_t at = text_.size();
+      column.most_bytes = start + max_row_bytes_;
       const bool present = append_value(column, index, text_);
       cells_.push_back(present ? Cell{static_cast<uint32_t>(at - start),
                                       static_cast<uint32_t>(text_.size() - at)}
                                : Cell{});
-      if (text_.size() - start > max_row_bytes_)
-        throw Refusal{Tag::too_long, std::to_string(rows_)};
+      if (text_.size() > column.most_bytes) throw Refusal{.tag = Tag::too_long};
     }
+    ++rows_;
     sizes_.push_back(text_.size() - start);
     if (text_.size() + (cells_.size() * sizeof(Cell)) >= kRunBytes) flush();
   }
 
   void end() {
     if (rows_ != rows_in_file_) {
-      throw Refusal{Tag::malformed, "its footer counts " + std::to_string(rows_in_file_) +
-                                        " rows, and it holds " + std::to_string(rows_)};
+      throw Refusal{.tag = Tag::malformed,
+                    .message = "its footer counts " + std::to_string(rows_in_file_) +
+                               " rows, and it holds " + std::to_string(rows_)};
     }
     flush();
     send(Tag::end);
@@ -144,60 +88,93 @@ class RowWriter {
   std::string text_;
 };
 
-void add_leaves(const parquet::arrow::SchemaField& field, std::vector<int>& leaves) {
-  if (field.is_leaf()) leaves.push_back(field.column_index);
-  for (const auto& child : field.children) add_leaves(child, leaves);
+bool holds_int96(const SchemaField& field, const parquet::FileMetaData& footer) {
+  if (field.is_leaf())
+    return footer.schema()->Column(field.column_index)->physical_type() == parquet::Type::INT96;
+  return std::ranges::any_of(field.children,
+                             [&](const SchemaField& child) { return holds_int96(child, footer); });
 }
 
-void describe(const arrow::Field& field, bool int96) {
-  std::optional<ValueType> type = value_type(*field.type());
-  if (!type) throw Refusal{Tag::unsupported, "the column " + field.ToString()};
-  const bool plain_int96 = int96 && type->kind != Kind::json;
-  if (plain_int96) type->fraction_digits = 9;
-  const ColumnHead head{*type, static_cast<uint32_t>(field.name().size()),
-                        field.nullable() ? 0U : 1U};
-  send(Tag::column,
-       {bytes_of(&head), field.name(), plain_int96 ? "int96" : field.type()->ToString()});
+// Writers give such a column any type. Statistics that lie cost nothing: each value is still read.
+bool is_all_null(const SchemaField& field, const parquet::FileMetaData& footer) {
+  if (field.field->type()->id() == arrow::Type::NA || footer.num_rows() == 0) return true;
+  if (!field.is_leaf()) return false;
+  for (int group = 0; group < footer.num_row_groups(); ++group) {
+    const auto chunk = footer.RowGroup(group)->ColumnChunk(field.column_index);
+    const auto counts = chunk->encoded_statistics();
+    const int64_t nulls = counts && counts->has_null_count ? counts->null_count : 0;
+    if (nulls != chunk->num_values()) return false;
+  }
+  return true;
 }
 
-void stream_file(uint64_t max_row_bytes) {
-  const auto file = take(arrow::io::ReadableFile::Open(STDIN_FILENO));
-  Reading reading(file, arrow::TimeUnit::SECOND);
-  const parquet::FileMetaData& metadata = reading.metadata();
-  std::vector<int> all_leaves;
-  std::vector<int> int96_leaves;
-  std::vector<size_t> int96_columns;
-  for (size_t column = 0; column < reading.columns().size(); ++column) {
-    std::vector<int> leaves;
-    add_leaves(reading.columns()[column], leaves);
-    const bool int96 = std::ranges::any_of(leaves, [&](int leaf) {
-      return metadata.schema()->Column(leaf)->physical_type() == parquet::Type::INT96;
-    });
-    describe(*reading.columns()[column].field, int96);
-    all_leaves.insert(all_leaves.end(), leaves.begin(), leaves.end());
-    if (!int96) continue;
-    int96_leaves.insert(int96_leaves.end(), leaves.begin(), leaves.end());
-    int96_columns.push_back(column);
+Meaning meaning_of(const SchemaField& field, const parquet::FileMetaData& footer, bool assume_utc) {
+  Meaning meaning;
+  for (const SchemaField& child : field.children)
+    meaning.parts.push_back(meaning_of(child, footer, assume_utc));
+  if (!field.is_leaf()) return meaning;
+  const parquet::LogicalType& type = *footer.schema()->Column(field.column_index)->logical_type();
+  meaning.is_enum = type.is_enum();
+  meaning.is_interval = type.is_interval();
+  meaning.calendar = calendar_of(footer, field.column_index, assume_utc);
+  return meaning;
+}
+
+void describe(const SchemaField& column, const Meaning& meaning,
+              const parquet::FileMetaData& footer) {
+  const arrow::Field& field = *column.field;
+  std::optional<ValueType> type = value_type(*field.type(), meaning);
+  if (!type) throw Refusal{.tag = Tag::unsupported, .message = "the column " + field.ToString()};
+  std::string type_name = meaning.is_enum ? "enum" : field.type()->ToString();
+  if (column.is_leaf() && holds_int96(column, footer)) {
+    type->fraction_digits = 9;
+    type_name = "int96";
+  }
+  const ColumnHead head{
+      .type = *type,
+      .name_bytes = static_cast<uint32_t>(field.name().size()),
+      .not_null = !field.nullable(),
+      .all_null = is_all_null(column, footer),
+      .interval = meaning.is_interval || field.type()->id() == arrow::Type::DURATION};
+  send(Tag::column, {bytes_of(&head), field.name(), type_name});
+}
+
+void write_group(GroupReader reader, const ParquetFile& file, const std::vector<Meaning>& meanings,
+                 RowWriter& writer) {
+  while (true) {
+    const arrow::ArrayVector& batch = reader.next();
+    if (batch.empty()) return;
+    std::vector<Values> columns;
+    size_t next = 0;
+    for (const Meaning& meaning : meanings)
+      columns.push_back({.array = batch.at(next++).get(), .meaning = &meaning});
+    for (const int column : file.int96_columns) columns[column].in_nanos = batch.at(next++).get();
+    for (int64_t row = 0; row < batch.front()->length(); ++row) writer.write(columns, row);
+  }
+}
+
+void stream_file(uint64_t max_row_bytes, bool assume_utc) {
+  ParquetFile file{.bytes = take(arrow::io::ReadableFile::Open(STDIN_FILENO))};
+  file.footer = parquet::ReadMetaData(file.bytes);
+  const parquet::FileMetaData& footer = *file.footer;
+  parquet::arrow::SchemaManifest schema;
+  check(parquet::arrow::SchemaManifest::Make(footer.schema(), footer.key_value_metadata(),
+                                             array_options(arrow::TimeUnit::SECOND), &schema));
+  std::vector<Meaning> meanings;
+  for (const SchemaField& column : schema.schema_fields) {
+    if (holds_int96(column, footer))
+      file.int96_columns.push_back(static_cast<int>(meanings.size()));
+    describe(column, meanings.emplace_back(meaning_of(column, footer, assume_utc)), footer);
   }
   send(Tag::begin);
 
-  std::optional<Reading> in_nanos;
-  if (!int96_columns.empty()) in_nanos.emplace(file, arrow::TimeUnit::NANO);
-  RowWriter writer(metadata.num_rows(), max_row_bytes);
-  for (int group = 0; group < metadata.num_row_groups(); ++group) {
-    reading.start(group, all_leaves);
-    if (in_nanos) in_nanos->start(group, int96_leaves);
-    while (const auto batch = reading.next()) {
-      std::vector<Values> columns;
-      for (const auto& array : batch->columns()) columns.push_back({array.get()});
-      const auto finer = in_nanos ? in_nanos->next() : nullptr;
-      if (in_nanos && (!finer || finer->num_rows() != batch->num_rows())) {
-        throw Refusal{Tag::malformed, "its columns have different numbers of rows"};
-      }
-      for (size_t i = 0; i < int96_columns.size(); ++i)
-        columns.at(int96_columns[i]).in_nanos = finer->columns().at(i).get();
-      for (int64_t row = 0; row < batch->num_rows(); ++row) writer.write(columns, row);
-    }
+  RowWriter writer(footer.num_rows(), max_row_bytes);
+  try {
+    for (int group = 0; group < footer.num_row_groups(); ++group)
+      write_group({file, group, max_row_bytes}, file, meanings, writer);
+  } catch (Refusal& refusal) {
+    if (refusal.tag >= Tag::too_long) refusal.message = std::to_string(writer.rows() + 1);
+    throw;
   }
   writer.end();
 }
@@ -207,13 +184,13 @@ void stream_file(uint64_t max_row_bytes) {
 
 int main(int argc, char** argv) {
   using namespace waybill::parquet_stream;
-  if (argc != 3 || argv[1] != std::to_string(kVersion)) {
+  if (argc < 3 || argv[1] != std::to_string(kVersion)) {
     std::fputs("waybill-parquet is run by the waybilld of its own release.\n", stderr);
     return 2;
   }
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   try {
-    stream_file(std::stoull(argv[2]));
+    stream_file(std::stoull(argv[2]), argc > 3 && argv[3] == std::string_view(kAssumeUtc));
   } catch (const Refusal& refusal) {
     send(refusal.tag, {refusal.message});
   } catch (const std::exception& error) {

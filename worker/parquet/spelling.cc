@@ -4,31 +4,21 @@
 #include <arrow/extension_type.h>
 #include <arrow/util/decimal.h>
 #include <arrow/util/float16.h>
+#include <arrow/util/utf8.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <chrono>
 #include <cmath>
+#include <cstring>
+
+#include "worker/parquet/refusal.h"
 
 namespace waybill::parquet_stream {
 namespace {
 
-using Id = arrow::Type;
-__extension__ using Nanos = __int128;
-
-constexpr int64_t kSecond = 1'000'000'000;
-constexpr int64_t kDay = 86'400 * kSecond;
 constexpr std::string_view kHex = "0123456789abcdef";
-
-template <class Derived, class Base>
-const Derived& as(const Base& base) {
-  return static_cast<const Derived&>(base);
-}
-
-bool is_extension(const arrow::DataType& type, std::string_view name) {
-  return type.id() == Id::EXTENSION && as<arrow::ExtensionType>(type).extension_name() == name;
-}
 
 int64_t nanos_in(arrow::TimeUnit::type unit) {
   constexpr std::array<int64_t, 4> kNanos{kSecond, 1'000'000, 1'000, 1};
@@ -72,13 +62,52 @@ void append_hex(std::string_view bytes, bool as_uuid, std::string& out) {
   }
 }
 
-void append_clock(int64_t nanos, std::string& out) {
-  append_number(nanos / (3600 * kSecond), out, 2);
-  append_number(nanos / (60 * kSecond) % 60, out += ':', 2);
-  append_number(nanos / kSecond % 60, out += ':', 2);
-  if (nanos % kSecond == 0) return;
-  append_number(nanos % kSecond, out += '.', 9);
+template <class Count>
+void append_clock(Count nanos, std::string& out) {
+  append_number(static_cast<int64_t>(nanos / (3600 * kSecond)), out, 2);
+  const auto in_hour = static_cast<int64_t>(nanos % (3600 * kSecond));
+  append_number(in_hour / (60 * kSecond), out += ':', 2);
+  append_number(in_hour / kSecond % 60, out += ':', 2);
+  if (in_hour % kSecond == 0) return;
+  append_number(in_hour % kSecond, out += '.', 9);
   out.resize(out.find_last_not_of('0') + 1);
+}
+
+void append_duration(const arrow::DurationArray& array, int64_t index, std::string& out) {
+  const Nanos nanos =
+      Nanos{array.Value(index)} * nanos_in(as<arrow::DurationType>(*array.type()).unit());
+  if (nanos < 0) out += '-';
+  append_clock(nanos < 0 ? -nanos : nanos, out);
+}
+
+// As PostgreSQL prints it.
+void append_interval(std::string_view bytes, std::string& out) {
+  std::array<uint32_t, 3> fields{};
+  std::memcpy(fields.data(), bytes.data(), std::min(bytes.size(), sizeof fields));
+  const auto [months, days, millis] = fields;
+  for (const auto& [count, unit] :
+       {std::pair{months / 12, " year"}, {months % 12, " mon"}, {days, " day"}}) {
+    if (count == 0) continue;
+    append_number(count, out);
+    out.append(unit).append(count == 1 ? " " : "s ");
+  }
+  if (millis == 0 && (months != 0 || days != 0)) return out.pop_back();
+  append_clock(millis * nanos_in(arrow::TimeUnit::MILLI), out);
+}
+
+void append_text(Values values, std::string_view text, std::string& out) {
+  if (out.size() + text.size() > values.most_bytes) throw Refusal{.tag = Tag::too_long};
+  out += text;
+}
+
+void append_bytes(Values values, std::string_view bytes, std::string& out) {
+  if (values.meaning->is_interval) return append_interval(bytes, out);
+  if (out.size() + bytes.size() > values.most_bytes) throw Refusal{.tag = Tag::too_long};
+  if (!values.meaning->is_enum) return append_hex(bytes, false, out);
+  arrow::util::InitializeUTF8();
+  if (!arrow::util::ValidateUTF8(bytes))
+    throw Refusal{.tag = Tag::malformed, .message = "a value of an ENUM is not UTF-8"};
+  out += bytes;
 }
 
 // A year that no target holds is spelled truly all the same, so that its refusal can show it.
@@ -122,14 +151,17 @@ void append_timestamp(Values values, int64_t index, std::string& out) {
     nanos += static_cast<int64_t>(static_cast<uint64_t>(wrapped) - static_cast<uint64_t>(nanos));
     nanos = undo_int96_overflow(nanos);
   }
-  append_instant(nanos, type.timezone().empty() ? Kind::timestamp : Kind::timestamp_tz, out);
+  append_instant(in_gregorian(nanos, values.meaning->calendar),
+                 type.timezone().empty() ? Kind::timestamp : Kind::timestamp_tz, out);
 }
 
 // The same part of both readings.
 template <class Array, class Part>
-Values part_of(Values values, Part part) {
-  return {&*part(as<Array>(*values.array)),
-          values.in_nanos == nullptr ? nullptr : &*part(as<Array>(*values.in_nanos))};
+Values part_of(Values values, const Meaning& meaning, Part part) {
+  return {.array = &*part(as<Array>(*values.array)),
+          .in_nanos = values.in_nanos == nullptr ? nullptr : &*part(as<Array>(*values.in_nanos)),
+          .meaning = &meaning,
+          .most_bytes = values.most_bytes};
 }
 
 void append_quoted(std::string_view text, std::string& out) {
@@ -146,11 +178,12 @@ void append_quoted(std::string_view text, std::string& out) {
 
 void append_json(Values values, int64_t index, std::string& out) {
   const size_t start = out.size();
+  if (start > values.most_bytes) throw Refusal{.tag = Tag::too_long};
   if (!append_value(values, index, out)) {
     out += "null";
     return;
   }
-  const Kind kind = value_type(*values.array->type()).value().kind;
+  const Kind kind = value_type(*values.array->type(), *values.meaning).value().kind;
   const bool finite = kind == Kind::real && out.back() != 'N' && out.back() != 'y';
   if (finite || kind == Kind::json || kind == Kind::boolean || kind == Kind::integer ||
       kind == Kind::decimal)
@@ -174,7 +207,8 @@ void append_each(int64_t begin, int64_t count, std::string_view brackets, std::s
 template <class List>
 void append_list(Values values, int64_t index, std::string& out) {
   const auto& list = as<List>(*values.array);
-  const Values items = part_of<List>(values, [](const List& it) { return it.values().get(); });
+  const Values items = part_of<List>(values, values.meaning->parts.at(0),
+                                     [](const List& it) { return it.values().get(); });
   append_each(list.value_offset(index), list.value_length(index), "[]", out,
               [&](int64_t at) { append_json(items, at, out); });
 }
@@ -182,8 +216,11 @@ void append_list(Values values, int64_t index, std::string& out) {
 void append_map(Values values, int64_t index, std::string& out) {
   using Map = arrow::MapArray;
   const auto& map = as<Map>(*values.array);
-  const Values keys = part_of<Map>(values, [](const Map& it) { return it.keys().get(); });
-  const Values items = part_of<Map>(values, [](const Map& it) { return it.items().get(); });
+  const std::vector<Meaning>& entry = values.meaning->parts.at(0).parts;
+  const Values keys =
+      part_of<Map>(values, entry.at(0), [](const Map& it) { return it.keys().get(); });
+  const Values items =
+      part_of<Map>(values, entry.at(1), [](const Map& it) { return it.items().get(); });
   append_each(map.value_offset(index), map.value_length(index), "{}", out, [&](int64_t at) {
     std::string key;
     append_value(keys, at, key);
@@ -198,15 +235,16 @@ void append_struct(Values values, int64_t index, std::string& out) {
   append_each(0, type.num_fields(), "{}", out, [&](int64_t at) {
     const auto field = static_cast<int>(at);
     append_quoted(type.field(field)->name(), out);
-    append_json(part_of<Struct>(values, [&](const Struct& it) { return it.field(field).get(); }),
+    append_json(part_of<Struct>(values, values.meaning->parts.at(field),
+                                [&](const Struct& it) { return it.field(field).get(); }),
                 index, out += ':');
   });
 }
 
 bool append_extension(Values values, int64_t index, std::string& out) {
   using Extension = arrow::ExtensionArray;
-  const Values stored =
-      part_of<Extension>(values, [](const Extension& it) { return it.storage().get(); });
+  const Values stored = part_of<Extension>(values, *values.meaning,
+                                           [](const Extension& it) { return it.storage().get(); });
   if (!is_extension(*values.array->type(), "arrow.uuid")) return append_value(stored, index, out);
   append_hex(as<arrow::FixedSizeBinaryArray>(*stored.array).GetView(index), true, out);
   return true;
@@ -214,79 +252,28 @@ bool append_extension(Values values, int64_t index, std::string& out) {
 
 }  // namespace
 
-std::optional<ValueType> value_type(const arrow::DataType& type) {
-  const auto timed = [](Kind kind, arrow::TimeUnit::type unit) {
-    return ValueType{.kind = kind, .fraction_digits = 3U * unit};
-  };
-  if (is_extension(type, "arrow.uuid")) return ValueType{Kind::uuid};
-  if (is_extension(type, "arrow.json")) return ValueType{Kind::json};
-  switch (type.id()) {
-    case Id::NA:
-    case Id::STRING:
-    case Id::LARGE_STRING:
-    case Id::STRING_VIEW: return ValueType{};
-    case Id::BINARY:
-    case Id::LARGE_BINARY:
-    case Id::BINARY_VIEW:
-    case Id::FIXED_SIZE_BINARY: return ValueType{Kind::bytes};
-    case Id::BOOL: return ValueType{Kind::boolean};
-    case Id::INT8:
-    case Id::UINT8:
-    case Id::INT16: return ValueType{Kind::integer, 16};
-    case Id::UINT16:
-    case Id::INT32: return ValueType{Kind::integer, 32};
-    case Id::UINT32:
-    case Id::INT64:
-    case Id::DURATION: return ValueType{Kind::integer, 64};
-    case Id::UINT64: return ValueType{.kind = Kind::decimal, .precision = 20};
-    case Id::HALF_FLOAT:
-    case Id::FLOAT: return ValueType{Kind::real, 32};
-    case Id::DOUBLE: return ValueType{Kind::real, 64};
-    case Id::DECIMAL32:
-    case Id::DECIMAL64:
-    case Id::DECIMAL128:
-    case Id::DECIMAL256:
-      return ValueType{.kind = Kind::decimal,
-                       .precision = static_cast<uint32_t>(as<arrow::DecimalType>(type).precision()),
-                       .scale = as<arrow::DecimalType>(type).scale()};
-    case Id::DATE32: return ValueType{Kind::date};
-    case Id::TIME32:
-    case Id::TIME64: return timed(Kind::time, as<arrow::TimeType>(type).unit());
-    case Id::TIMESTAMP: {
-      const auto& stamp = as<arrow::TimestampType>(type);
-      return timed(stamp.timezone().empty() ? Kind::timestamp : Kind::timestamp_tz, stamp.unit());
-    }
-    case Id::DICTIONARY: return value_type(*as<arrow::DictionaryType>(type).value_type());
-    case Id::EXTENSION: return value_type(*as<arrow::ExtensionType>(type).storage_type());
-    case Id::LIST:
-    case Id::LARGE_LIST:
-    case Id::FIXED_SIZE_LIST:
-    case Id::MAP:
-    case Id::STRUCT:
-      for (const auto& field : type.fields()) {
-        if (!value_type(*field->type())) return std::nullopt;
-      }
-      return ValueType{Kind::json};
-    default: return std::nullopt;
-  }
-}
-
 bool append_value(Values values, int64_t index, std::string& out) {
   using namespace arrow;
   const Array& array = *values.array;
   if (array.IsNull(index)) return false;
   const auto clock_unit = [&] { return nanos_in(as<TimeType>(*array.type()).unit()); };
   switch (array.type_id()) {
-    case Id::STRING: out += as<StringArray>(array).GetView(index); break;
-    case Id::LARGE_STRING: out += as<LargeStringArray>(array).GetView(index); break;
-    case Id::STRING_VIEW: out += as<StringViewArray>(array).GetView(index); break;
-    case Id::BINARY: append_hex(as<BinaryArray>(array).GetView(index), false, out); break;
-    case Id::LARGE_BINARY:
-      append_hex(as<LargeBinaryArray>(array).GetView(index), false, out);
+    case Id::STRING: append_text(values, as<StringArray>(array).GetView(index), out); break;
+    case Id::LARGE_STRING:
+      append_text(values, as<LargeStringArray>(array).GetView(index), out);
       break;
-    case Id::BINARY_VIEW: append_hex(as<BinaryViewArray>(array).GetView(index), false, out); break;
+    case Id::STRING_VIEW:
+      append_text(values, as<StringViewArray>(array).GetView(index), out);
+      break;
+    case Id::BINARY: append_bytes(values, as<BinaryArray>(array).GetView(index), out); break;
+    case Id::LARGE_BINARY:
+      append_bytes(values, as<LargeBinaryArray>(array).GetView(index), out);
+      break;
+    case Id::BINARY_VIEW:
+      append_bytes(values, as<BinaryViewArray>(array).GetView(index), out);
+      break;
     case Id::FIXED_SIZE_BINARY:
-      append_hex(as<FixedSizeBinaryArray>(array).GetView(index), false, out);
+      append_bytes(values, as<FixedSizeBinaryArray>(array).GetView(index), out);
       break;
     case Id::BOOL: out += as<BooleanArray>(array).Value(index) ? "true" : "false"; break;
     case Id::INT8: append_number(as<Int8Array>(array).Value(index), out); break;
@@ -297,7 +284,7 @@ bool append_value(Values values, int64_t index, std::string& out) {
     case Id::UINT32: append_number(as<UInt32Array>(array).Value(index), out); break;
     case Id::INT64: append_number(as<Int64Array>(array).Value(index), out); break;
     case Id::UINT64: append_number(as<UInt64Array>(array).Value(index), out); break;
-    case Id::DURATION: append_number(as<DurationArray>(array).Value(index), out); break;
+    case Id::DURATION: append_duration(as<DurationArray>(array), index, out); break;
     case Id::HALF_FLOAT:
       append_real(util::Float16::FromBits(as<HalfFloatArray>(array).Value(index)).ToFloat(), out);
       break;
@@ -308,20 +295,26 @@ bool append_value(Values values, int64_t index, std::string& out) {
     case Id::DECIMAL128: append_decimal<Decimal128>(array, index, out); break;
     case Id::DECIMAL256: append_decimal<Decimal256>(array, index, out); break;
     case Id::DATE32:
-      append_instant(Nanos{as<Date32Array>(array).Value(index)} * kDay, Kind::date, out);
+      append_instant(
+          in_gregorian(Nanos{as<Date32Array>(array).Value(index)} * kDay, values.meaning->calendar),
+          Kind::date, out);
       break;
     case Id::TIME32: append_clock(as<Time32Array>(array).Value(index) * clock_unit(), out); break;
     case Id::TIME64: append_clock(as<Time64Array>(array).Value(index) * clock_unit(), out); break;
     case Id::TIMESTAMP: append_timestamp(values, index, out); break;
     case Id::LIST: append_list<ListArray>(values, index, out); break;
     case Id::LARGE_LIST: append_list<LargeListArray>(values, index, out); break;
+    case Id::LIST_VIEW: append_list<ListViewArray>(values, index, out); break;
+    case Id::LARGE_LIST_VIEW: append_list<LargeListViewArray>(values, index, out); break;
     case Id::FIXED_SIZE_LIST: append_list<FixedSizeListArray>(values, index, out); break;
     case Id::MAP: append_map(values, index, out); break;
     case Id::STRUCT: append_struct(values, index, out); break;
     case Id::EXTENSION: return append_extension(values, index, out);
     case Id::DICTIONARY: {
       const auto& coded = as<DictionaryArray>(array);
-      return append_value({coded.dictionary().get()}, coded.GetValueIndex(index), out);
+      values.array = coded.dictionary().get();
+      values.in_nanos = nullptr;
+      return append_value(values, coded.GetValueIndex(index), out);
     }
     default: return false;  // The null type: value_type has refused the others.
   }

@@ -3,23 +3,19 @@
 #include <arrow/type_fwd.h>
 
 #include <cstdint>
-#include <optional>
 #include <string>
 
-#include "common/model/value_rule.h"
+#include "worker/parquet/types.h"
 
 // Arrow's values as the text of a typed source (daemon/source/row_source.h).
 namespace waybill::parquet_stream {
 
-// Nothing if Waybill cannot read values of this type. Nested ones are JSON.
-std::optional<ValueType> value_type(const arrow::DataType& type);
-
 // Some of a column's values.
 struct Values {
   const arrow::Array* array;
-  // An INT96 has more range and digits than any of Arrow's units. So a column that holds one is
-  // read in seconds, and again in nanoseconds, which overflow but keep the fraction.
-  const arrow::Array* in_nanos = nullptr;
+  const arrow::Array* in_nanos = nullptr;  // The same again, if it holds an INT96.
+  const Meaning* meaning = nullptr;
+  size_t most_bytes = 0;  // For all of `out`. Far more is never appended: `too_long` is thrown.
 };
 
 // Returns false for NULL.
