@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "cli/source_file.h"
+#include "common/location/file_prefix.h"
 #include "common/location/source_format.h"
 #include "common/location/target_location.h"
 #include "common/model/limits.h"
@@ -88,6 +89,10 @@ void attach_pattern(std::span<const std::string> operands, LoadRequest& request)
   // Refuses a folder, and a file that may not be read.
   if (std::error_code missing; std::filesystem::exists(name, missing)) open_source(name);
   request.sources = {{.name = name, .path = absolute_pattern(name)}};
+  // What the files hold now, since they may grow or be rotated before the daemon first looks.
+  if (request.input.start_at == "end") {
+    request.fingerprint = note_ends(request.sources[0].path, SIZE_MAX);
+  }
   // As in app.jsonl*, which matches the rotated files too.
   const std::string stem = name.substr(0, name.find_last_not_of('*') + 1);
   if (request.input.format.empty() && stem != name && format_is_named(stem, request.input) &&

@@ -44,6 +44,8 @@ void check_followable(const LoadRequest& request) {
   refuse_if(request.follow.value().every == 0 || request.follow->every > kLongestEveryMs,
             "--every must be from 1ms to 30d.");
   refuse_if(request.follow->batch_bytes == 0, "--batch-bytes must be at least 1.");
+  refuse_if(input.start_at == "end" && request.sources[0].stream,
+            "a stream has no end to start at. Drop --start-at.");
   const std::string& name = request.sources[0].name;
   const SourceFormat format = format_of(name, input);
   refuse_if(named_compressed(name) || (format != SourceFormat::csv && format != SourceFormat::json),

@@ -22,7 +22,7 @@ Follower::Follower(Loop& loop, const LoadRequest& request, const Limits& limits,
   const SourceSpec& source = request.sources.at(0);
   Cutter cutter(request, limits, control_);
   tail_ = source.stream ? tail_stream(source.name, descriptor, cutter, limits.max_row_bytes)
-                        : tail_files(request, cutter, started_ms);
+                        : tail_files(request, cutter, started_ms, control_);
 }
 
 Follower::~Follower() { control_.stop(); }

@@ -40,7 +40,11 @@ class PieceStream final : public ByteStream {
       return count;
     }
     const size_t count = std::min<uint64_t>(into.size(), piece_.end - offset_);
-    if (count == 0) return 0;
+    if (count == 0) {
+      const size_t copied = piece_.tail.copy(into.data(), into.size(), tail_offset_);
+      tail_offset_ += copied;
+      return copied;
+    }
     const int file = piece_.file->get();
     if (read_into(file, offset_, into.first(count), piece_.name) != count ||
         (piece_.proof && proof_of(file, piece_.end, piece_.name) != piece_.proof)) {
@@ -60,6 +64,7 @@ class PieceStream final : public ByteStream {
   std::string prefix_;
   ReadControl& control_;
   uint64_t offset_;
+  size_t tail_offset_ = 0;
 };
 
 // Drops the row that the known keys have made, and tells the lore of the keys that it has met.
@@ -122,8 +127,12 @@ std::string read_at(int file, uint64_t offset, size_t size, const std::string& n
 
 std::optional<Hash> proof_of(int file, uint64_t offset, const std::string& name) {
   const uint64_t each = std::min(offset, kProofBytes);
-  const std::string bytes = read_at(file, 0, each, name) + read_at(file, offset - each, each, name);
-  if (bytes.size() != 2 * each) return std::nullopt;
+  return proof_from(read_at(file, 0, each, name) + read_at(file, offset - each, each, name),
+                    offset);
+}
+
+std::optional<Hash> proof_from(std::string_view bytes, uint64_t offset) {
+  if (bytes.size() != 2 * std::min(offset, kProofBytes)) return std::nullopt;
   return offset == 0 ? Hash{} : hash_bytes(bytes);
 }
 

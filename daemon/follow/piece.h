@@ -27,6 +27,7 @@ struct Piece {
   std::string delimiter;
   std::string head;
   uint64_t head_lines = 0;
+  std::string tail;  // The end of its last record, from the start of the next file.
 };
 
 // What is loaded and published at once. It can be read any number of times.
@@ -50,6 +51,8 @@ std::string read_at(int file, uint64_t offset, size_t size, const std::string& n
 // and of the last ones before the offset. Nothing if it is shorter than that.
 inline constexpr uint64_t kProofBytes = 4096;
 std::optional<Hash> proof_of(int file, uint64_t offset, const std::string& name);
+// From those bytes.
+std::optional<Hash> proof_from(std::string_view bytes, uint64_t offset);
 
 // The bytes of a piece, behind `prefix`. It throws `source_changed` rather than give a byte of a
 // file that has been rewritten. `piece` and `control` must outlive it.

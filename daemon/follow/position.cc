@@ -10,7 +10,8 @@
 namespace waybill::follow {
 namespace {
 
-constexpr std::string_view kPositionFormat = "f1";
+constexpr std::string_view kPositionFormat = "f2";
+constexpr std::string_view kEarlierFormat = "f1";
 // A source that makes keys out of its data must not swell the bookmark.
 constexpr size_t kMostKeyBytes = size_t{8} << 10U;
 constexpr size_t kHashDigits = 32;
@@ -88,11 +89,19 @@ std::string save_position(const Position& position) {
   for (const auto& [header, order] : lore.date_orders) {
     text += fmt::format(" d {} {}", as_word(header), static_cast<int>(order));
   }
+  if (position.since_ms) text += fmt::format(" t {}", *position.since_ms);
+  for (const uint64_t fingerprint : position.passed) text += fmt::format(" p {}", fingerprint);
+  std::string_view header;
   for (const Place& file : position.files) {
+    if (file.head.text != header) text += " h " + as_word(header = file.head.text);
     text += fmt::format(" f {} {} {} {} {} {} {} {:d} {} {} {}", as_word(file.name),
                         as_word(file.folder), file.inode, file.born_ns, file.offset, file.lines,
                         file.proof.hex(), file.departed, as_word(file.head.delimiter),
                         file.head.begin, file.head.end);
+    if (file.closed || file.summed > 0) {
+      text += fmt::format(" c {:d} {} {}", file.closed, file.summed, file.sum);
+    }
+    for (const uint64_t sample : file.samples) text += fmt::format(" s {}", sample);
   }
   return text;
 }
@@ -100,8 +109,9 @@ std::string save_position(const Position& position) {
 std::optional<Position> restore_position(std::string_view text) {
   std::istringstream words{std::string(text)};
   std::string word;
-  if (!(words >> word) || word != kPositionFormat) return std::nullopt;
+  if (!(words >> word) || (word != kPositionFormat && word != kEarlierFormat)) return std::nullopt;
   Position position;
+  std::string header_text;
   position.lore.decimal_mark = read_choice(words, DecimalMark::comma);
   while (words && !words.eof() && words >> word) {
     if (word == "k") {
@@ -110,7 +120,18 @@ std::optional<Position> restore_position(std::string_view text) {
       const std::string header = read_text(words);
       position.lore.date_orders[header] = read_choice(words, DateOrder::mdy);
     } else if (word == "f") {
-      position.files.push_back(read_place(words));
+      position.files.emplace_back(read_place(words)).head.text = header_text;
+    } else if (word == "h") {
+      header_text = read_text(words);
+    } else if (word == "t") {
+      words >> position.since_ms.emplace();
+    } else if (uint64_t fingerprint = 0; word == "p" && words >> fingerprint) {
+      position.passed.insert(fingerprint);
+    } else if (word == "c" && !position.files.empty()) {
+      Place& file = position.files.back();
+      words >> file.closed >> file.summed >> file.sum;
+    } else if (word == "s" && !position.files.empty()) {
+      words >> position.files.back().samples.emplace_back();
     } else {
       return std::nullopt;
     }

@@ -3,8 +3,10 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "common/digest/digest.h"
@@ -13,17 +15,24 @@
 // How far a follow job has come. It is the bookmark that a target moves with each batch, as one
 // line of ASCII:
 //
-//   f1 DECIMAL_MARK (k KEY | d COLUMN ORDER | f NAME FOLDER INODE BORN OFFSET LINES PROOF DEPARTED
-//                    DELIMITER HEAD_BEGIN HEAD_END)...
+//   f2 DECIMAL_MARK (k KEY | d COLUMN ORDER | t SINCE | p FINGERPRINT | h HEADER
+//                    | f NAME FOLDER INODE BORN OFFSET LINES PROOF DEPARTED DELIMITER HEAD_BEGIN
+//                      HEAD_END | c CLOSED SUMMED SUM | s SAMPLE)...
 //
-// in which a text is `=` and then its bytes, percent-escaped.
+// in which a text is `=` and then its bytes, percent-escaped. A header is that of the files after
+// it, and `c` and `s` are of the file before them. `f1` is the same with only `k`, `d` and `f`.
 namespace waybill::follow {
 
-// Where the first record of a CSV file is. Every piece of the file is read behind a copy of it.
+// A file's inode and time of birth. A device's number may change at a reboot, and so is no part.
+using Identity = std::pair<uint64_t, int64_t>;
+
+// The first record of a CSV file. Every piece of the file is read behind a copy of it.
 struct Head {
   std::string delimiter;  // Empty until the head is known, and for JSON.
+  // If the file has none of its own, both are where its rows begin.
   uint64_t begin = 0;
   uint64_t end = 0;
+  std::string text;  // Only of a header, which the next file may need when this one is gone.
 
   bool operator==(const Head&) const = default;
 };
@@ -32,7 +41,6 @@ struct Head {
 struct Place {
   std::string name;    // The absolute path under which the pattern last matched it.
   std::string folder;  // Where it really is, and is looked for once it has lost that name.
-  // Its identity. A device's number may change at a reboot, and so is no part of that.
   uint64_t inode = 0;
   int64_t born_ns = 0;    // 0 if the file system does not say.
   uint64_t offset = 0;    // Always the end of a record.
@@ -40,7 +48,13 @@ struct Place {
   Hash proof;             // See `proof_of`.
   bool departed = false;  // The pattern no longer matches it.
   Head head;
+  bool closed = false;  // Its file has no more to give, whatever its size.
+  // A hash of all its first bytes, as far as the proof leaves them out.
+  uint64_t summed = 0;
+  uint64_t sum = 0;
+  std::vector<uint64_t> samples;  // Hashes of a few rows, starting with the first two.
 
+  Identity identity() const { return {inode, born_ns}; }
   bool operator==(const Place&) const = default;
 };
 
@@ -62,6 +76,8 @@ struct Lore {
 struct Position {
   std::vector<Place> files;  // In the order in which they are read.
   Lore lore;
+  std::optional<int64_t> since_ms;  // When the following began, from 1970.
+  std::set<uint64_t> passed;        // Fingerprints of files that hold nothing to be loaded.
 
   bool operator==(const Position&) const = default;
 };

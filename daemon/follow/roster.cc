@@ -1,18 +1,17 @@
 #include "daemon/follow/roster.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
-#include <set>
-#include <tuple>
+#include <ranges>
+#include <thread>
 #include <utility>
 
-#include "common/error/error.h"
+#include "common/model/allow.h"
 #include "common/text/printable.h"
-#include "daemon/follow/piece.h"
+#include "daemon/follow/likeness.h"
 #include "daemon/loop/loop.h"
 
 namespace waybill::follow {
@@ -23,236 +22,306 @@ constexpr size_t kKeepDeparted = 16;
 constexpr int64_t kKeepDepartedMs = 60'000;
 constexpr int64_t kKeepAwayMs = int64_t{7} * 86'400'000;
 constexpr size_t kKeepOpen = 64;
+constexpr size_t kMostPendingWarnings = 20;
+constexpr std::chrono::milliseconds kBetweenLooks{10};
+// How long a file that seems to be edited is given, in case it is only being written anew.
+constexpr int64_t kPatienceMs = 3'000;
 
-// Symbolic links are resolved, since the file is renamed and written to where it really is.
-std::string real_path(const std::string& path) {
-  std::error_code gone;
-  const std::filesystem::path real = std::filesystem::canonical(path, gone);
-  return gone ? path : real.native();
+// Under the name that it has now, or had last.
+std::optional<Sighting> sight_open(const Content& content) {
+  constexpr std::string_view kDeleted = " (deleted)";
+  std::error_code unknown;
+  std::string path = std::filesystem::read_symlink(
+      fmt::format("/proc/self/fd/{}", content.file()->get()), unknown);
+  if (path.ends_with(kDeleted)) path.resize(path.size() - kDeleted.size());
+  return sight(path, content.file().get());
 }
 
 }  // namespace
 
-void Roster::place_at(FollowedFile& file, const std::string& name, const Sighting& seen) {
-  const bool known = file.seen && file.place.name == name && identifies(file.place, seen);
-  const std::string path = known && !file.place.departed ? file.seen->path : real_path(seen.path);
-  (file.seen = seen)->path = path;
-  file.place.name = name;
-  file.place.folder = std::filesystem::path(path).parent_path();
-  file.place.inode = seen.inode;
-  file.place.born_ns = seen.born_ns;
-  file.place.departed = file.sought = file.missed = false;
+Roster::Roster(const LoadRequest& request, bool headed, int64_t started_ms, Survey::Scope scope,
+               ReadControl& control)
+    : request_(request),
+      headed_(headed),
+      takes_once_(request.table.mode != Mode::merge && !allows(request.input, allow::repeat)),
+      started_ms_(started_ms),
+      scope_(std::move(scope)),
+      control_(control) {}
+
+void Roster::restore(const Position& position, std::optional<Start> start) {
+  start_ = std::move(start);
+  upgrades_ = !start_ && !position.since_ms;
+  since_ms_ = position.since_ms.value_or(started_ms_);
+  state_ = {.passed = position.passed};
+  for (const Place& place : position.files) {
+    files().push_back({.place = place, .departed_ms = Loop::now(), .missed = !place.departed});
+  }
 }
 
-void Roster::restore(const std::vector<Place>& places) {
-  files_.clear();
-  restored_ = true;
-  for (const Place& place : places) {
-    files_.push_back({.place = place, .departed_ms = Loop::now(), .missed = !place.departed});
+Position Roster::position() const {
+  Position position{.since_ms = since_ms_, .passed = state_.passed};
+  for (const FollowedFile& file : state_.files) position.files.push_back(file.place);
+  return position;
+}
+
+void Roster::warn(const std::string& name, std::string what) {
+  const Warning warning{.name = name, .what = std::move(what)};
+  std::vector<Warning>& warnings = state_.warnings;
+  if (warnings.size() < kMostPendingWarnings && std::ranges::count(warnings, warning) == 0) {
+    warnings.push_back(warning);
   }
 }
 
-void Roster::look(const std::vector<PatternWatch::Moved>& moved,
-                  const std::vector<std::string>& paths) {
-  Matches passers;
-  // Before a copy is adopted, which leaves the file that it has replaced unknown.
-  for (const auto& [name, path] : moved) {
-    const std::optional<Sighting> seen = sight(path);
-    if (seen && !knows(*seen)) passers.push_back({name, *seen});
-  }
-  Matches matches;
-  std::multimap<uint64_t, size_t> by_inode;
-  std::set<std::pair<uint64_t, uint64_t>> identities;  // Two links to one file are one source.
-  for (const std::string& path : paths) {
-    const std::optional<Sighting> seen = sight(path);
-    if (!seen || !identities.emplace(seen->device, seen->inode).second) continue;
-    by_inode.emplace(seen->inode, matches.size());
-    matches.push_back({path, *seen});
-  }
-  for (FollowedFile& file : files_) {
-    Match* own = nullptr;
-    for (auto [entry, end] = by_inode.equal_range(file.place.inode); entry != end; ++entry) {
-      Match& match = matches[entry->second];
-      if (match.taken || !identifies(file.place, match.seen)) continue;
-      if (own == nullptr || match.name == file.place.name) own = &match;
+void Roster::hold_on(const std::vector<PatternWatch::Moved>& moved) {
+  std::set<Identity> known;
+  for (const FollowedFile& file : files()) known.insert(file.place.identity());
+  for (const Found& found : held_) known.insert(found.seen.identity());
+  const auto hold = [&](const std::string& name, const std::string& path) {
+    const std::optional<Sighting> seen = scope_.passes_over(name) ? std::nullopt : sight(path);
+    if (!seen || !known.insert(seen->identity()).second) return;
+    // Half of a compressed file is of no use, nor is one that was there at the last look.
+    const auto memo = memos_.find(seen->identity());
+    if (unpacked(path) != path ||
+        (memo != memos_.end() && memo->second.state == std::pair(seen->size, seen->changed_ns))) {
+      return;
     }
-    find(file, own);
+    std::shared_ptr<Content> content =
+        held_.size() < 2 * kKeepOpen ? Content::open(*seen, control_) : nullptr;
+    if (content || name != path) held_.push_back({.seen = *seen, .name = name, .content = content});
+  };
+  for (const auto& [name, path] : moved) hold(name, path);
+  for (const std::string& path : list_matches(scope_.pattern)) {
+    if (held_.size() < 2 * kKeepOpen) hold(path, path);
   }
-  for (FollowedFile& file : files_) {
-    if (file.place.departed && !file.succeeded) adopt_copy(file, matches);
-    check_proof(file, matches);
+}
+
+void Roster::look() {
+  state_.defers = state_.decided = false;
+  begun_again_.clear();
+  const State before = state_;
+  patient_until_ = Loop::now() + kPatienceMs;
+  for (reconcile(); state_.again || (state_.decided && !steady()); reconcile()) {
+    state_ = before;
+    std::erase_if(memos_,
+                  [](const auto& memo) { return memo.second.unreadable; });  // To warn anew.
+    control_.check();
+    std::this_thread::sleep_for(kBetweenLooks);
   }
-  if (restored_) add_strays(matches, !files_.empty());
-  for (const Match& passer : passers) {
-    if (knows(passer.seen)) continue;
-    const auto match = by_inode.find(passer.seen.inode);
-    if (match != by_inode.end()) matches[match->second].taken = true;
-    add(match != by_inode.end() ? matches[match->second] : passer, match == by_inode.end());
-  }
-  // By their names, but a file's rotations by their age.
-  std::erase_if(matches, [](const Match& match) { return match.taken; });
-  std::ranges::stable_sort(matches, {}, [](const Match& match) {
-    const std::string_view name = unrotated(match.name);
-    return std::tuple(name, name == match.name, match.seen.modified_ns, match.seen.born_ns);
-  });
-  for (const Match& match : matches) add(match, false);
-  find_heirs();
+  if (state_.refusal) throw Error(state_.refusal.value());
+  for (Found& found : survey_.value().files()) found.content.reset();
+  std::erase_if(memos_, [&](const auto& memo) { return survey_->find(memo.first) == nullptr; });
+  held_.clear();
+  start_.reset();
+  upgrades_ = false;
+}
+
+void Roster::reconcile() {
   listings_.clear();
-  restored_ = false;
+  scope_.names.clear();
+  for (const FollowedFile& file : files()) scope_.names.insert(file.place.name);
+  for (const Found& held : held_) scope_.names.insert(held.name);
+  Survey& survey = survey_.emplace(scope_);
+  for (size_t turn = 1; const Found& held : held_) {
+    const std::optional<Sighting> seen =
+        held.content ? sight_open(*held.content) : sight(held.seen.path);
+    if (!seen || seen->identity() != held.seen.identity()) continue;
+    const auto [family, role] = survey.family_of(held.name);
+    survey.add({.seen = *seen,
+                .name = held.name,
+                .family = family,
+                .role = role == Role::live ? survey.family_of(seen->path).second : role});
+    Found& found = *survey.find(seen->identity(), seen->path);
+    found.content = held.content;
+    if (!found.matched) found.turn = turn++;
+  }
+  for (FollowedFile& file : files()) {
+    const bool had_name = !file.place.departed;
+    find(file);
+    if (!still_holds(file) || (file.live() && begun_again_.contains(file.place.identity()))) {
+      lose(file, had_name);
+    }
+  }
+  for (FollowedFile& file : files()) {
+    if (!file.seen) seek_text(file);
+  }
+  admit_newcomers();
+  find_heirs();
 }
 
-void Roster::find(FollowedFile& file, Match* match) {
-  if (match != nullptr) {
-    match->taken = true;
-    file.succeeded = false;
-    return place_at(file, match->name, match->seen);
+// A copy is told from a new text by the file that it was made of, which must not have been
+// truncated meanwhile.
+bool Roster::steady() {
+  std::set<std::string> rotated;
+  for (const Found& found : survey_.value().files()) {
+    if (found.role != Role::live) rotated.insert(found.family);
   }
+  for (FollowedFile& file : files()) {
+    if (!file.live() || file.packed() || file.place.closed) continue;
+    if (!file.content && !rotated.contains(file.family)) continue;
+    const bool was_open = file.content != nullptr;
+    if (file.place.offset > 0 && (!open(file) || !holds(*file.content, file.place))) return false;
+    if (!was_open) file.content.reset();
+  }
+  return still_as_seen();
+}
+
+void Roster::place_at(FollowedFile& file, Found& found) {
+  const bool same = file.seen && file.seen->identity() == found.seen.identity();
+  if (!same) {
+    file.content = found.content;
+    file.barren_at = 0;
+    file.opening.reset();
+  }
+  const bool stays = same && file.place.name == found.name && file.live() && found.matched;
+  const std::string path = stays ? file.seen->path : real_path(found.seen.path);
+  (file.seen = found.seen)->path = path;
+  found.taken = true;
+  file.family = found.family;
+  file.role = found.role;
+  if (found.matched || file.place.name.empty()) file.place.name = found.name;
+  file.place.folder = std::filesystem::path(path).parent_path();
+  file.place.inode = found.seen.inode;
+  file.place.born_ns = found.seen.born_ns;
+  if (!std::exchange(file.place.departed, !found.matched)) file.departed_ms = Loop::now();
+  file.sought = file.missed = false;
+  if (file.live()) file.succeeded = false;
+}
+
+void Roster::find(FollowedFile& file) {
+  Survey& survey = survey_.value();
+  Found* found = survey.find(file.place.identity(), file.place.name);
+  if (found != nullptr && !found->taken && !file.truncated) {
+    found->known = true;
+    return place_at(file, *found);
+  }
+  file.family = survey.family_of(file.place.name).first;
   if (!std::exchange(file.place.departed, true)) file.departed_ms = Loop::now();
-  if (file.file) {
-    // Its new name is wanted only so that late writes to it are heard of.
-    std::error_code unknown;
-    const std::string link = fmt::format("/proc/self/fd/{}", file.file->get());
-    file.seen = sight(std::filesystem::read_symlink(link, unknown), file.file.get());
-    return;
+  if (file.content) {
+    file.seen = sight_open(*file.content);
+  } else if (file.seen) {
+    file.seen = sight(file.seen->path);
   }
-  if (file.seen) file.seen = sight(file.seen->path);
-  if (file.seen && identifies(file.place, *file.seen)) return;
-  file.seen = file.sought ? std::nullopt : seek(file.place);
-  file.sought = !file.seen;
+  if (file.seen && file.seen->identity() != file.place.identity()) file.seen.reset();
+  if (file.seen) file.role = survey.family_of(file.seen->path).second;
 }
 
-const std::vector<Sighting>& Roster::list(const std::string& folder) {
-  const auto [listing, fresh] = listings_.try_emplace(folder);
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end;
-       fresh && !error && entry != end; entry.increment(error)) {
-    if (auto seen = sight(entry->path())) listing->second.push_back(std::move(*seen));
-  }
-  return listing->second;
-}
-
-std::optional<Sighting> Roster::seek(const Place& place) {
-  // An inode's number alone, which is soon used again, proves nothing.
-  if (place.offset == 0 && place.born_ns == 0) return std::nullopt;
-  for (const Sighting& seen : list(place.folder)) {
-    if (identifies(place, seen)) return seen;
-  }
-  return std::nullopt;
-}
-
-void Roster::check_proof(FollowedFile& file, Matches& matches) {
-  if (!file.seen) return;
+bool Roster::still_holds(FollowedFile& file) {
+  if (!file.seen) return true;
   const std::pair state(file.seen->size, file.seen->changed_ns);
-  // The clock is too coarse to tell every write from the last, so an open file is always checked.
-  if (state == file.proven && !file.file) return;
-  if (state != file.proven) file.barren_at = 0;
-  const bool was_open = file.file != nullptr;
-  Place& place = file.place;
-  if (place.offset > 0 && !open(file)) return;
-  file.proven = state;
-  if (place.offset == 0) return;
-  const bool holds = proof_of(file.file->get(), place.offset, place.name) == place.proof;
-  if (!was_open && files_.size() > kKeepOpen) file.file.reset();
-  if (holds) return;
-  if (place.departed) {
-    file = {.place = place, .departed_ms = file.departed_ms, .sought = true};
-    return;
+  file.changed = std::exchange(file.proven, state) != state;
+  if (file.changed) {
+    file.barren_at = 0;
+    file.opening.reset();
   }
-  warn_(place.name, fmt::format("was truncated or rewritten after line {} had been loaded, and is "
-                                "read again from its start.",
-                                place.lines));
-  if (move_to_copy(file, matches)) return;
-  place = {place.name, place.folder, place.inode, place.born_ns};
-  file.barren_at = 0;
+  Place& place = file.place;
+  // The clock is too coarse to tell every write from the last, so an open file is always checked.
+  if (place.offset == 0 || (!file.changed && !file.content)) return true;
+  const bool was_open = file.content != nullptr;
+  if (!open(file)) return state_.again = true;
+  Content& content = *file.content;
+  const bool held =
+      place.closed || content.packed() ? opens_as(content, place) : holds(content, place);
+  if (held && place.samples.empty() && file.changed && !place.closed) {
+    describe(content, place, headed_);
+  }
+  if (!was_open && files().size() > kKeepOpen) file.content.reset();
+  return held;
 }
 
-void Roster::add(const Match& match, bool departed) {
-  FollowedFile& file = files_.emplace_back();
-  place_at(file, match.name, match.seen);
-  file.place.departed = departed;
-  file.departed_ms = Loop::now();
-  const size_t held = std::ranges::count_if(files_, [](const auto& it) { return !!it.file; });
-  if (held < 2 * kKeepOpen) {
-    open(file);
+void Roster::lose(FollowedFile& file, bool had_name) {
+  const Place& place = file.place;
+  if (Found* found = survey_.value().find(place.identity(), place.name)) {
+    found->taken = found->known = false;
   }
+  file = {.place = place,
+          .family = file.family,
+          .role = file.role,
+          .truncated = true,
+          .horizon = file.horizon,
+          .departed_ms = Loop::now(),
+          .missed = had_name && file.live()};
+  file.place.departed = state_.decided = true;
 }
 
 void Roster::find_heirs() {
+  std::map<std::string, FollowedFile*> latest;
+  for (FollowedFile& file : files()) {
+    FollowedFile*& old = latest[file.family];
+    if (old != nullptr && !old->live() && file.seen && file.place.offset == 0) {
+      vet_heir(file, *old);
+    }
+    if (file.seen || file.place.offset > 0) old = &file;
+  }
+  std::erase_if(files(), [](const FollowedFile& file) { return file.place.name.empty(); });
+
   std::set<std::string> written;
-  for (auto file = files_.rbegin(); file != files_.rend(); ++file) {
-    const std::string& name = file->place.name;
-    if (file->place.departed && !file->succeeded && written.contains(name)) {
-      file->succeeded = true;
-      file->barren_at = 0;
-      if (!file->seen && std::exchange(file->missed, false)) {
-        warn_(name,
-              fmt::format("is a new file, and the old one is no longer in its folder. Whatever "
-                          "that had after line {} is not loaded.",
-                          file->place.lines));
-      } else if (file->seen && file->seen->deleted && file->place.offset > 0) {
-        warn_(name, fmt::format("was replaced after line {} had been loaded, and the new file is "
-                                "read from its start.",
-                                file->place.lines));
+  for (FollowedFile& file : files() | std::views::reverse) {
+    if (!file.live() && !file.succeeded && written.contains(file.family)) {
+      file.succeeded = true;
+      file.barren_at = 0;
+      if (!file.seen && std::exchange(file.missed, false)) {
+        warn(file.place.name,
+             fmt::format("is a new file, and the old one is no longer in its folder. Lines that "
+                         "it had after line {} may be gone.",
+                         file.place.lines));
+      } else if (file.seen && file.seen->deleted && file.role != Role::rotation &&
+                 file.place.offset > 0) {
+        warn(file.place.name,
+             fmt::format("was replaced after line {} had been loaded, and the new file is read "
+                         "from its start.",
+                         file.place.lines));
       }
     }
-    if (file->seen && file->seen->size > 0) written.insert(name);
+    if (file.seen && file.seen->size > 0) written.insert(file.family);
   }
 }
 
-bool Roster::knows(const Sighting& seen) const {
-  return std::ranges::any_of(files_, [&](const auto& it) { return identifies(it.place, seen); });
-}
-
 bool Roster::open(FollowedFile& file) {
-  if (file.file) return true;
   const Sighting& seen = file.seen.value();
-  // Without O_NONBLOCK, a FIFO that has taken the file's place would hold this thread for ever.
-  Descriptor opened(::open(seen.path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
+  if (!file.content) file.content = Content::open(seen, control_);
   // A file that has only just been made may get its permissions next.
-  if (!opened && errno != ENOENT && seen.size > 0) {
+  if (!file.content && errno != ENOENT && seen.size > 0) {
     throw Error(codes::source_unreadable,
                 fmt::format("cannot read {}: {}. Mend that, then repeat the command.",
                             printable(seen.path), errno_text()));
   }
-  const std::optional<Sighting> now = opened ? sight(seen.path, &opened) : std::nullopt;
-  if (!now || !identifies(file.place, *now)) {
-    file.seen.reset();
-    return false;
-  }
-  file.file = std::make_shared<Descriptor>(std::move(opened));
-  return true;
+  return file.content != nullptr;
 }
 
 void Roster::prune() {
   // A folder in which nothing matches may be unmounted, or away under another name.
   std::set<std::string> present;
-  for (const FollowedFile& file : files_) {
+  for (const FollowedFile& file : files()) {
     if (!file.place.departed) present.insert(file.place.folder);
   }
   size_t departed = 0;
   size_t open = 0;
   std::vector<FollowedFile> kept;
-  for (auto file = files_.rbegin(); file != files_.rend(); ++file) {
-    const bool spent = file->place.departed && !file->unread();
-    if (spent && ++departed > kKeepDeparted &&
-        (file->succeeded ||
-         (Loop::now() - file->departed_ms >
-          (present.contains(file->place.folder) ? kKeepDepartedMs : kKeepAwayMs)))) {
+  for (FollowedFile& file : files() | std::views::reverse) {
+    const bool spent = file.place.departed && !file.unread();
+    const bool deleted = file.seen && file.seen->deleted;
+    if (spent && !deleted && ++departed > kKeepDeparted &&
+        (file.succeeded ||
+         (Loop::now() - file.departed_ms >
+          (present.contains(file.place.folder) ? kKeepDepartedMs : kKeepAwayMs)))) {
+      if (Found* found = file.seen ? survey_.value().find(file.place.identity()) : nullptr) {
+        pass(*found);
+        found->content.reset();
+      }
       continue;
     }
     // An open file that has been deleted keeps its room on the disk.
-    const bool deleted = file->seen && file->seen->deleted;
-    const bool whole = file->seen && file->seen->size <= file->place.offset;
-    if (spent && deleted && (whole || file->succeeded)) {
-      file->file.reset();
-      file->seen.reset();
-      file->sought = true;
-      file->missed = false;
+    if (spent && deleted && (file.seen->size <= file.place.offset || file.succeeded)) {
+      file.content.reset();
+      file.seen.reset();
+      file.missed = false;
     }
-    if (file->file && ++open > kKeepOpen && !deleted) file->file.reset();
-    kept.push_back(std::move(*file));
+    if (file.content && !deleted && (++open > kKeepOpen || (file.packed() && !file.unread()))) {
+      file.content.reset();
+    }
+    kept.push_back(std::move(file));
   }
-  files_.assign(std::make_move_iterator(kept.rbegin()), std::make_move_iterator(kept.rend()));
+  files().assign(std::make_move_iterator(kept.rbegin()), std::make_move_iterator(kept.rend()));
 }
 
 }  // namespace waybill::follow

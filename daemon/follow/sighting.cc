@@ -4,13 +4,21 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-#include "daemon/follow/piece.h"
+#include <filesystem>
 
 namespace waybill::follow {
 namespace {
 
 int64_t in_nanoseconds(const statx_timestamp& time) {
   return (time.tv_sec * 1'000'000'000) + time.tv_nsec;
+}
+
+std::string_view without_any(std::string_view path,
+                             std::initializer_list<std::string_view> suffixes) {
+  for (const std::string_view suffix : suffixes) {
+    if (path.ends_with(suffix)) return path.substr(0, path.size() - suffix.size());
+  }
+  return path;
 }
 
 }  // namespace
@@ -32,17 +40,34 @@ std::optional<Sighting> sight(const std::string& path, const Descriptor* file) {
                   status.stx_nlink == 0};
 }
 
-bool starts_as(const Sighting& seen, const Place& place) {
-  if (place.offset == 0 || seen.size < place.offset) return false;
-  const Descriptor file(open(seen.path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK));
-  return file && proof_of(file.get(), place.offset, seen.path) == place.proof;
+std::string real_path(const std::string& path) {
+  std::error_code gone;
+  const std::filesystem::path real = std::filesystem::canonical(path, gone);
+  return gone ? path : real.native();
+}
+
+// Those that cannot be read are known too, so that they are warned of and not taken for text.
+std::string_view unpacked(std::string_view path) {
+  return without_any(path, {".gz", ".gzip", ".zst", ".zstd", ".bz2", ".xz", ".lz4", ".zip"});
 }
 
 std::string_view unrotated(std::string_view path) {
-  const size_t digits = path.find_last_not_of("0123456789.-_") + 1;
-  const size_t suffix = path.find_first_of(".-_", digits);
-  const bool whole_name = digits == 0 || path[digits - 1] == '/';
-  return whole_name ? path : path.substr(0, suffix);
+  const std::string_view plain = unpacked(path);
+  const size_t digits = plain.find_last_not_of("0123456789.-_") + 1;
+  const size_t suffix = plain.find_first_of(".-_", digits);
+  const bool whole_name = digits == 0 || plain[digits - 1] == '/';
+  return whole_name || suffix == std::string_view::npos ? path : plain.substr(0, suffix);
+}
+
+std::string unnumbered(std::string_view path) {
+  const std::string_view plain = unpacked(path);
+  const std::string_view stem = plain.substr(0, plain.rfind('.'));
+  if (unrotated(stem) == stem) return std::string(path);
+  return std::string(unrotated(stem)).append(plain.substr(stem.size()));
+}
+
+std::string_view without_backup_suffix(std::string_view path) {
+  return without_any(path, {"~", ".bak", ".orig", ".old"});
 }
 
 }  // namespace waybill::follow

@@ -20,20 +20,24 @@ struct Sighting {
   int64_t changed_ns = 0;
   int64_t modified_ns = 0;
   bool deleted = false;
+
+  Identity identity() const { return {inode, born_ns}; }
 };
 
 // Of the open file if there is one, and otherwise of the path.
 std::optional<Sighting> sight(const std::string& path, const Descriptor* file = nullptr);
 
-inline bool identifies(const Place& place, const Sighting& seen) {
-  return place.inode == seen.inode && place.born_ns == seen.born_ns;
-}
+// Symbolic links are resolved, since a file is renamed and written to where it really is.
+std::string real_path(const std::string& path);
 
-// Whether that file holds what has been loaded up to the place, if anything has.
-bool starts_as(const Sighting& seen, const Place& place);
-
-// The path without a number or date such as rotation adds: app.log for app.log.1 or
-// app.log-20260101.
+// Each gives app.log, and leaves any other path as it is.
+// For app.log.gz:
+std::string_view unpacked(std::string_view path);
+// For app.log.1, app.log-20260101 and app.log.2.gz:
 std::string_view unrotated(std::string_view path);
+// For app.1.log and app-2026-01-01.log.gz:
+std::string unnumbered(std::string_view path);
+// For app.log~, app.log.bak and app.log.orig:
+std::string_view without_backup_suffix(std::string_view path);
 
 }  // namespace waybill::follow

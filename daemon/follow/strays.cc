@@ -1,103 +1,176 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
 #include <filesystem>
+#include <tuple>
 
 #include "common/text/printable.h"
+#include "daemon/follow/likeness.h"
 #include "daemon/follow/roster.h"
+#include "daemon/loop/loop.h"
 
-// The part of Roster that goes by content and names, for files whose identity it has never known.
+// The part of Roster that finds where a text has gone once its file no longer holds it.
 namespace waybill::follow {
 namespace {
 
-std::string file_name_of(std::string_view path) { return std::filesystem::path(path).filename(); }
+constexpr std::chrono::milliseconds kQuiet{300};
+constexpr size_t kTopLineBytes = size_t{64} << 10U;
 
-bool named_as_backup(std::string_view path) {
-  return path.ends_with('~') || path.ends_with(".bak") || path.ends_with(".orig");
+std::string_view stem_of(std::string_view path) {
+  path.remove_prefix(path.rfind('/') + 1);
+  return path.substr(0, path.find('.', 1));
+}
+
+bool is_quiet(const Sighting& seen) {
+  using namespace std::chrono;
+  return system_clock::now().time_since_epoch() - nanoseconds(seen.changed_ns) > kQuiet;
+}
+
+size_t distinct_samples(const Place& place) {
+  return std::set(place.samples.begin(), place.samples.end()).size();
 }
 
 }  // namespace
 
-// An editor, rsync or a restored backup gives the same file a new identity.
-void Roster::adopt_copy(FollowedFile& file, Matches& matches) {
-  const auto match = std::ranges::find(matches, file.place.name, &Match::name);
-  if (match == matches.end() || match->taken || knows(match->seen) ||
-      !starts_as(match->seen, file.place)) {
+void Roster::seek_text(FollowedFile& file) {
+  Survey& survey = survey_.value();
+  const Place& place = file.place;
+  const bool by_content =
+      takes_once_ && request_.input.filename_column.empty() && place.samples.size() > 1;
+  std::vector<Found*> candidates;
+  for (Found& found : survey.files()) {
+    if (found.taken || (found.role == Role::live && found.family == file.family)) continue;
+    if (found.family == file.family || by_content || unpacked(found.name) != found.name ||
+        (file.truncated && stem_of(found.name).starts_with(stem_of(place.name)))) {
+      candidates.push_back(&found);
+    }
+  }
+  // Under any other name it is looked for once.
+  std::vector<Found> others;
+  if (!std::exchange(file.sought, true)) {
+    state_.decided = true;
+    const auto [listing, fresh] = listings_.try_emplace(place.folder);
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(place.folder, error), end;
+         fresh && !error && entry != end; entry.increment(error)) {
+      if (auto seen = sight(entry->path())) listing->second.push_back(std::move(*seen));
+    }
+    for (const Sighting& seen : listing->second) {
+      if (survey.find(seen.identity()) != nullptr || scope_.passes_over(seen.path)) continue;
+      Found found{.seen = seen, .name = place.name, .family = file.family};
+      // An inode's number alone, which is soon used again, proves nothing.
+      if (seen.identity() == place.identity() && place.offset == 0 && place.born_ns != 0) {
+        return place_at(file, found);
+      }
+      if (seen.identity() == place.identity() ||
+          stem_of(seen.path).starts_with(stem_of(place.name))) {
+        others.push_back(std::move(found));
+      }
+    }
+  }
+  for (Found& found : others) candidates.push_back(&found);
+
+  const bool claimed = place.offset > 0 && claim(file, std::move(candidates));
+  if (claimed && unnumbered(file.seen.value().path) == file.family && !file.live()) {
+    state_.again = state_.again || scope_.numbered_within.insert(file.family).second;
+  }
+  if (!file.truncated || !(claimed || file.missed)) return;
+  if (!claimed) {
+    warn(place.name, fmt::format("was truncated or rewritten after line {} had been loaded, and "
+                                 "its folder has no copy. Lines after that one may be gone.",
+                                 place.lines));
+  }
+  file.missed = false;
+  file.truncated = !claimed;
+}
+
+bool Roster::claim(FollowedFile& file, std::vector<Found*> candidates) {
+  Place& place = file.place;
+  // Every later text of its family is newer, and may start alike.
+  std::ranges::stable_sort(candidates, {}, [&](Found* found) {
+    return std::tuple(found->seen.identity() != place.identity(), found->family != file.family,
+                      found->role != Role::rotation, is_passed(*found), found->seen.modified_ns);
+  });
+  Found* best = nullptr;
+  bool whole = false;
+  for (Found* found : candidates) {
+    const bool was_open = found->content != nullptr;
+    Content* content = content_of(*found);
+    if (content != nullptr && opens_as(*content, place) && is_sound(*found)) {
+      const bool kin = found->family == file.family;
+      whole = kin ? holds(*content, place) : holds_wholly(*content, place);
+      // What was written between a copy and the truncation may have been loaded, and is not in it.
+      const bool part = kin && best == nullptr && (place.closed || !file.succeeded) &&
+                        found->role == Role::rotation && !place.samples.empty() &&
+                        content->size() < place.offset &&
+                        found->seen.modified_ns / 1'000'000 >= std::min(since_ms_, started_ms_);
+      if (whole || part) best = found;
+      if (whole) break;
+    }
+    if (!was_open && found != best) found->content.reset();
+  }
+  if (best == nullptr) return false;
+  Content& content = *best->content;
+  file.replaced = !file.truncated && !content.packed() && best->seen.identity() != place.identity();
+  place.closed = !whole || (content.packed() && content.size() == place.offset);
+  if (whole && place.samples.empty()) describe(content, place, headed_);
+  place_at(file, *best);
+  return state_.decided = true;
+}
+
+// An editor, rsync or a restored backup gives the same text a new file.
+void Roster::vet_heir(FollowedFile& heir, FollowedFile& old) {
+  const bool rotated = (old.role == Role::rotation && !old.replaced) || !heir.live();
+  heir.follows_on = heir.follows_on || rotated || (old.seen && !old.seen->deleted) ||
+                    old.place.identity() == heir.place.identity();
+  if (rotated || !heir.changed || heir.seen->size == 0) return;
+  if (!open(heir) || (old.seen && !open(old))) {
+    state_.again = true;
     return;
   }
-  if (file.seen && !file.seen->deleted && !named_as_backup(file.seen->path)) {
-    return warn_(file.place.name,
-                 fmt::format("is a new file that starts as the old one, now {}, does. It is read "
-                             "from its start, so those rows are in the table twice.",
-                             printable(file_name_of(file.seen->path))));
+  // A file that has been moved out of the way may just have had the same line as the next.
+  const bool moved = old.seen && !old.seen->deleted && old.role == Role::live && !old.replaced;
+  if (moved && old.place.offset > 0 && distinct_samples(old.place) < 2) return;
+
+  if (old.place.offset > 0 && holds_wholly(*heir.content, old.place) &&
+      (!moved || overlap(*old.content, *heir.content) == Overlap::within)) {
+    const Place own = heir.place;
+    heir.place = old.place;
+    std::tie(heir.place.inode, heir.place.born_ns) = own.identity();
+    heir.place.name = own.name;
+    heir.place.folder = own.folder;
+    heir.place.departed = heir.place.closed = false;
+    heir.horizon = std::max(heir.horizon, old.horizon);
+  } else if (!is_edited(heir, old)) {
+    return;
+  } else if (old.place.offset > 0) {
+    state_.again = state_.again || (!is_quiet(*heir.seen) && Loop::now() < patient_until_);
+    state_.refusal = Error(
+        codes::source_changed,
+        fmt::format("{} has been edited within the {} lines that are loaded, so reading it again "
+                    "would double rows. Put those lines back as they were. Or pass --allow repeat "
+                    "to load all of it again, or run `waybill forget` and pass --start-at end.",
+                    printable(heir.place.name), old.place.lines));
   }
-  match->taken = true;
-  file = {.place = file.place, .horizon = file.horizon};
-  place_at(file, match->name, match->seen);
+  state_.decided = old.place.closed = true;
+  if (!old.seen || old.seen->deleted) old.place.name.clear();
 }
 
-// A file that was copied and then truncated has its last lines in the copy.
-bool Roster::move_to_copy(FollowedFile& file, Matches& matches) {
-  const Place place = file.place;
-  for (const Sighting& copy : list(place.folder)) {
-    if (file_name_of(unrotated(copy.path)) != file_name_of(place.name) || knows(copy) ||
-        !starts_as(copy, place)) {
-      continue;
-    }
-    file = {.place = place, .horizon = file.horizon};
-    place_at(file, place.name, copy);
-    file.place.departed = true;
-    for (Match& match : matches) {
-      if (identifies(place, match.seen)) match.taken = false;
-      if (!identifies(file.place, match.seen)) continue;
-      match.taken = true;
-      place_at(file, match.name, match.seen);
-    }
-    return true;
+// Whether the heir has the old text's lines, but for some.
+bool Roster::is_edited(FollowedFile& heir, FollowedFile& old) {
+  if (old.place.offset > 0) {
+    const size_t enough = distinct_samples(old.place) > 2 ? 2 : 1;
+    return takes_once_ && samples_in(*heir.content, old.place) >= enough;
   }
-  return false;
-}
-
-// Finds the files that have had a followed name, and lost it, since the position was saved.
-void Roster::add_strays(const Matches& matches, bool had_position) {
-  std::map<std::string, Place> latest;
-  for (const FollowedFile& file : files_) latest[file.place.name] = file.place;
-  for (const auto& [name, last] : latest) {
-    if (!last.departed || last.born_ns == 0) continue;
-    const int64_t since = last.born_ns;
-    add_strays_of(
-        name, last.folder, [&](const Sighting& it) { return it.born_ns >= since; }, matches);
-  }
-  // Before the first batch there is only the start of the job to go by.
-  if (had_position || matches.size() != 1) return;
-  const std::string& name = matches[0].name;
-  add_strays_of(
-      name, std::filesystem::path(name).parent_path(),
-      [&](const Sighting& it) { return it.modified_ns / 1'000'000 > started_ms_; }, matches);
-}
-
-void Roster::add_strays_of(const std::string& name, const std::string& folder,
-                           const std::function<bool(const Sighting&)>& in_time,
-                           const Matches& matches) {
-  const auto heir = std::ranges::find(matches, name, &Match::name);
-  std::vector<Sighting> strays;
-  for (const Sighting& seen : list(folder)) {
-    const auto matched = [&](const Match& match) { return match.seen.inode == seen.inode; };
-    const auto copied = [&](const FollowedFile& file) { return starts_as(seen, file.place); };
-    if (file_name_of(unrotated(seen.path)) == file_name_of(name) && seen.size > 0 &&
-        in_time(seen) && (heir == matches.end() || seen.born_ns <= heir->seen.born_ns) &&
-        !knows(seen) && std::ranges::none_of(matches, matched) &&
-        std::ranges::none_of(files_, copied)) {
-      strays.push_back(seen);
-    }
-  }
-  std::ranges::sort(strays, {},
-                    [](const Sighting& it) { return std::pair(it.born_ns, it.modified_ns); });
-  for (const Sighting& stray : strays) {
-    warn_(name, fmt::format("was rotated to {} while it was not followed, which is loaded too.",
-                            printable(file_name_of(stray.path))));
-    add({name, stray}, true);
-  }
+  // Nothing of it is loaded, and it is given up for the heir, so that takes more to show.
+  if (!old.seen.value().deleted && old.role != Role::backup) return false;
+  Place whole{.offset = old.seen->size};
+  if (headed_)
+    whole.head.begin = whole.head.end = old.content->read(0, kTopLineBytes).find('\n') + 1;
+  describe(*old.content, whole, false);
+  const size_t samples = distinct_samples(whole);
+  return samples > 1 && samples_in(*heir.content, whole) >= samples - 1;
 }
 
 }  // namespace waybill::follow

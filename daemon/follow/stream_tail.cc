@@ -57,7 +57,10 @@ class StreamTail final : public Tail {
       if (size_ == before) horizon_ = size_;
     }
     Batch batch{.json = cutter_.json(), .known_keys = lore_.keys, .reached = {{place_}, lore_}};
-    Stretch stretch{name_, spool_, to_horizon ? std::min(size_, horizon_) : size_, false, &head_};
+    Stretch stretch{.name = name_,
+                    .file = spool_,
+                    .size = to_horizon ? std::min(size_, horizon_) : size_,
+                    .spooled = true};
     cutter_.cut(stretch, batch.reached.files[0], batch);
     batch.more = batch.more || (to_horizon && size_ < horizon_ && !batch.pieces.empty());
     changed_ = !batch.pieces.empty() || stretch.size < size_;
@@ -100,7 +103,6 @@ class StreamTail final : public Tail {
   bool ended_ = false;
   bool changed_ = false;
   Place place_;
-  std::string head_;
   Lore lore_;
 };
 

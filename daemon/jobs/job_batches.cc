@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "common/model/overloaded.h"
+#include "daemon/follow/start.h"
 #include "daemon/jobs/admission.h"
 #include "daemon/jobs/outcome.h"
 
@@ -80,7 +81,8 @@ void JobBatches::narrow(SourceAccess& access) const {
 
 BookmarkMove JobBatches::move() const {
   if (job_->stream()) return {};
-  return {bookmark_, follow::save_position(batch_->reached)};
+  return {.from = follow::is_position(bookmark_) ? bookmark_ : "",
+          .to = follow::save_position(batch_->reached)};
 }
 
 void JobBatches::close_batch(const std::optional<Publication>& publication) {

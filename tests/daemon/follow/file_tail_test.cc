@@ -1,71 +1,7 @@
-#include "daemon/follow/file_tail.h"
-
-#include <gmock/gmock.h>
-
-#include <filesystem>
-#include <fstream>
-
-#include "common/error/error.h"
-#include "tests/daemon/source/source_text.h"
-#include "tests/support/scratch.h"
+#include "tests/daemon/follow/followed_files.h"
 
 namespace waybill::follow {
 namespace {
-
-using testing::ElementsAre;
-using testing::HasSubstr;
-using testing::IsEmpty;
-
-class FollowedFiles : public testing::Test {
- protected:
-  // As a new daemon would, from what the target has.
-  void start(const std::string& pattern = "a.csv") {
-    request.sources = {{.name = pattern, .path = folder / pattern}};
-    tail = tail_files(request, Cutter(request, limits, control), started_ms);
-    tail->restore(bookmark);
-  }
-
-  void append(const std::string& name, std::string_view text) {
-    std::ofstream(folder / name, std::ios::app | std::ios::binary) << text;
-  }
-  void move(const std::string& from, const std::string& to) {
-    std::filesystem::rename(folder / from, folder / to);
-  }
-
-  // Publishes batches until there is none, and gives each row as LINE:VALUES.
-  std::vector<std::string> load() {
-    std::vector<std::string> rows;
-    for (bool more = true; more;) {
-      Batch batch = tail->cut(false);
-      more = batch.more;
-      for (size_t piece = 0; piece < batch.pieces.size(); ++piece) {
-        const test::SourceText text = test::read_source(
-            [&] { return open_piece(batch, piece, request.input, limits.max_row_bytes, control); });
-        for (size_t i = 0; i < text.rows.size(); ++i) {
-          rows.push_back(std::to_string(text.lines[i]) + ':' + text.rows[i]);
-        }
-        if (!text.error.empty()) rows.push_back(text.error);
-      }
-      warnings.insert(warnings.end(), batch.warnings.begin(), batch.warnings.end());
-      if (batch.pieces.empty()) continue;
-      tail->commit(batch);
-      bookmark = save_position(batch.reached);
-      EXPECT_EQ(restore_position(bookmark), batch.reached);
-      ++batches;
-    }
-    return rows;
-  }
-
-  test::Scratch folder;
-  LoadRequest request{.follow = FollowOptions{1, kMiB}};
-  Limits limits;
-  ReadControl control;
-  std::unique_ptr<Tail> tail;
-  std::string bookmark;
-  std::vector<std::string> warnings;
-  int batches = 0;
-  int64_t started_ms = INT64_MAX;
-};
 
 TEST_F(FollowedFiles, AFileWrittenByteByByteWithRestartsGivesEachRowOnce) {
   const std::string text =
@@ -141,9 +77,6 @@ TEST_F(FollowedFiles, AFileThatCameAndWentWhileNobodyWatchedIsLoadedButNoCopyIs)
   append("a.csv", "a,b\n0,0\n");
   start();
   load();
-  if (restore_position(bookmark).value().files.at(0).born_ns == 0) {
-    GTEST_SKIP() << "this file system keeps no time of birth";
-  }
   for (const char* name : {"a.csv.2", "a.csv.1"}) {
     move("a.csv", name);
     append("a.csv", std::string("a,b\n1,") + name + "\n");
@@ -152,19 +85,19 @@ TEST_F(FollowedFiles, AFileThatCameAndWentWhileNobodyWatchedIsLoadedButNoCopyIs)
   append("a.csv.old", "a,b\n9,9\n");
   start();
   EXPECT_THAT(load(), ElementsAre("2:1|a.csv.2", "2:1|a.csv.1"));
-  EXPECT_THAT(warnings, ElementsAre(HasSubstr("was rotated to a.csv.1")));
+  EXPECT_THAT(warnings, IsEmpty());
 }
 
 TEST_F(FollowedFiles, BeforeTheFirstBatchOnlyRotationsWrittenSinceTheJobBeganAreLoaded) {
-  started_ms = 1;
   append("a.csv.1", "a,b\n1,1\n");
   append("a.csv", "a,b\n2,2\n");
   start();
   EXPECT_THAT(load(), ElementsAre("2:1|1", "2:2|2"));
-  started_ms = INT64_MAX;
+  make_old("a.csv.1");
   bookmark.clear();
   start();
   EXPECT_THAT(load(), ElementsAre("2:2|2"));
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("rotations from before this job")));
 }
 
 TEST_F(FollowedFiles, APatternTakesAFilesRotationsOldestFirst) {
@@ -186,8 +119,7 @@ TEST_F(FollowedFiles, AFileThatIsCopiedAndTruncatedIsFinishedFromItsCopy) {
   std::filesystem::copy(folder / "a.jsonl", folder / "a.jsonl.1");
   test::write_file(folder / "a.jsonl", std::string(16, '\0') + "{\"a\":3}\n");
   EXPECT_THAT(load(), ElementsAre("2:2", "1:3"));
-  EXPECT_THAT(warnings,
-              testing::UnorderedElementsAre(HasSubstr("truncated"), HasSubstr("16 zero")));
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("16 zero")));
   append("a.jsonl", "{\"a\":4}\n");
   start("a.jsonl");
   EXPECT_THAT(load(), ElementsAre("2:4"));
@@ -312,7 +244,7 @@ TEST(FollowPosition, TextThatIsCutOffOrForeignIsNoPosition) {
       save_position({{Place{"/a b", "/", 1, 2, 9, 4, {5, 6}, true, {"\t", 1, 3}}}});
   EXPECT_TRUE(restore_position(text));
   EXPECT_FALSE(restore_position(text.substr(0, text.size() - 2)));
-  EXPECT_FALSE(restore_position("f2" + text.substr(2)));
+  EXPECT_FALSE(restore_position("f3" + text.substr(2)));
 }
 
 }  // namespace
