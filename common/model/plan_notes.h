@@ -8,4 +8,7 @@ namespace waybill {
 // lack. The daemon needs them to tell whether a key that appears late may be left out.
 inline constexpr std::string_view kUnfedColumnNote = "unfed_column";
 
+// Among a declaration's notes: the column is read as text, but some of its values are bytes.
+inline constexpr std::string_view kSomeBytesNote = "some bytes";
+
 }  // namespace waybill

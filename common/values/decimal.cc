@@ -2,7 +2,6 @@
 #include <fast_float/fast_float.h>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cmath>
 
@@ -14,7 +13,7 @@ namespace {
 
 constexpr int64_t kMaxPaddingBytes = 40;
 
-[[gnu::noinline]] bool is_shortest_form(const Decimal& value, double& nearest) {
+[[gnu::noinline]] bool prints_back(const Decimal& value, double& nearest) {
   thread_local std::string text;
   text.clear();
   append_decimal(value, text);
@@ -23,12 +22,17 @@ constexpr int64_t kMaxPaddingBytes = 40;
   if (nearest == 0 || std::isinf(nearest)) return digits.significant().empty();
 
   // Two numbers that round to one double and have the same digits have the same exponent too.
-  std::array<char, 32> shortest{};
-  char* end = std::to_chars(shortest.begin(), shortest.end(), std::abs(nearest),
-                            std::chars_format::scientific)
-                  .ptr;
-  end = std::remove(shortest.begin(), std::find(shortest.begin(), end, 'e'), '.');
-  return std::string_view(shortest.data(), end) == digits.significant();
+  const std::string_view written = digits.significant();
+  const auto prints = [&](auto... precision) {
+    text.resize(written.size() + 32);
+    char* end = std::to_chars(text.data(), text.data() + text.size(), std::abs(nearest),
+                              std::chars_format::scientific, precision...)
+                    .ptr;
+    end = std::remove(text.data(), std::find(text.data(), end, 'e'), '.');
+    return std::string_view(text.data(), end) == written;
+  };
+  // A long whole number that a double happens to equal is more likely a key than a measure.
+  return prints() || (value.scale != 0 && prints(static_cast<int>(written.size()) - 1));
 }
 
 }  // namespace
@@ -36,7 +40,7 @@ constexpr int64_t kMaxPaddingBytes = 40;
 bool fits_double(const Decimal& value, double& nearest) {
   if (!value.small || value.coefficient >= kAlwaysFitsDouble || value.scale < 0 ||
       value.scale > int32_t{Decimal::kMaxSmallDigits}) {
-    return is_shortest_form(value, nearest);
+    return prints_back(value, nearest);
   }
   // Both operands are exact, so the quotient is rounded once.
   const double magnitude =

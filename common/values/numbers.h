@@ -35,7 +35,8 @@ Misfit read_decimal(std::string_view text, const ValueRule& rule, Decimal& value
 // rule is inferred.
 Misfit read_real(std::string_view text, const ValueRule& rule, double& value);
 
-// True if `nearest`, the double closest to `value`, has the same number as its shortest form.
+// True if `nearest`, the double closest to `value`, prints back to its digits: in its shortest
+// form, or to as many digits as were written.
 bool fits_double(const Decimal& value, double& nearest);
 
 // Appends the digits with a point and no grouping, keeping the scale. An exponent is written only

@@ -33,6 +33,11 @@ class RowBlock {
     end_ = end;
   }
 
+  // A byte that is no value's, to stand before the next one.
+  void put_mark(char mark) {
+    *room(1) = mark;
+    ++end_;
+  }
   void put_null() { *cell_++ = {}; }
   void put_text(std::string_view text) {
     char* const out = room(text.size());

@@ -10,6 +10,8 @@
 #include <cmath>
 #include <utility>
 
+#include "common/model/plan_notes.h"
+#include "common/sqlite/storage_class.h"
 #include "common/text/ascii.h"
 #include "common/text/names.h"
 #include "common/text/printable.h"
@@ -115,10 +117,20 @@ std::string_view bytes_of(sqlite3_value* value) {
   return size == 0 ? "" : std::string_view(static_cast<const char*>(data), size);
 }
 
-Census::Census(const SourceColumn& column) : rule_(column.rule) { rule_.type.fraction_digits = 9; }
+Census::Census(const SourceColumn& column)
+    : rule_(column.rule), affinity_(sqlite::affinity(column.declared.value().type)) {
+  rule_.type.fraction_digits = 9;
+  // It has no affinity in a STRICT table, and a copy is not one.
+  left_alone_ = !equal_ignoring_case(column.declared.value().type, "any");
+}
 
 void Census::observe(sqlite3_value* value) {
   const int storage = sqlite3_value_type(value);
+  // Applications write '' where they have no bytes.
+  if (rule_.type.kind == Kind::bytes && storage == SQLITE_TEXT && bytes_of(value).empty()) {
+    empty_texts_ = true;
+    return;
+  }
   storages_ |= 1 << storage;
   if (storage == SQLITE_NULL) return;
   if (storage == SQLITE_FLOAT && std::isinf(sqlite3_value_double(value))) infinite_ = true;
@@ -127,6 +139,26 @@ void Census::observe(sqlite3_value* value) {
     if (number > kExactInDouble || number < -kExactInDouble) beyond_double_ = true;
   }
   kept_ = kept_ && keeps_promise(value, storage);
+  left_alone_ = left_alone_ && is_left_alone(value, storage);
+}
+
+bool Census::is_left_alone(sqlite3_value* value, int storage) const {
+  if (affinity_ == "BLOB" || storage == SQLITE_BLOB) return true;
+  if (affinity_ == "TEXT") return storage == SQLITE_TEXT;
+  if (storage == SQLITE_TEXT) return !sqlite::looks_numeric(bytes_of(value));
+  if (affinity_ == "REAL" || storage == SQLITE_INTEGER) {
+    return (affinity_ == "REAL") == (storage == SQLITE_FLOAT);
+  }
+  const double number = sqlite3_value_double(value);
+  return number != std::trunc(number) || std::abs(number) >= 0x1p63;
+}
+
+// Whether the declared type says how each value is stored.
+bool Census::is_plain() const {
+  const Kind kind = rule_.type.kind;
+  return kept_ && !empty_texts_ &&
+         (kind == Kind::integer || kind == Kind::real || kind == Kind::bytes ||
+          (kind == Kind::text && affinity_ == "TEXT"));
 }
 
 bool Census::keeps_promise(sqlite3_value* value, int storage) {
@@ -201,33 +233,31 @@ ValueType Census::promised() const {
 
 ValueType Census::widened() const {
   if (holds_only(kBlobs)) return {.kind = Kind::bytes};
-  if (!holds_only(kIntegers | kReals)) return {.kind = Kind::text};
+  if (empty_texts_ || !holds_only(kIntegers | kReals)) return {.kind = Kind::text};
   if (infinite_) return {.kind = beyond_double_ ? Kind::text : Kind::real};
   if (rule_.type.kind == Kind::decimal) return {.kind = Kind::decimal};
   if (holds_only(kIntegers)) return {.kind = Kind::integer};
   return {.kind = holds_only(kReals) ? Kind::real : Kind::decimal};
 }
 
-std::string Census::settle(SourceColumn& column) const {
+void Census::settle(SourceColumn& column) const {
   const Kind declared = rule_.type.kind;
   column.rule.type = kept_ ? promised() : widened();
   const Kind kind = column.rule.type.kind;
-  column.fits_double = holds_only(kIntegers | kReals) && !beyond_double_;
   std::string& type = column.declared.value().type;
-  if (kept_ && !type.empty() && (kind == declared || declared == Kind::timestamp)) return "";
+  std::vector<Setting>& notes = column.declared.value().notes;
+  if (!is_plain()) notes.push_back({std::string(sqlite::kCopyAsNote), left_alone_ ? type : ""});
+  if ((storages_ & kBlobs) != 0 && kind == Kind::text) {
+    notes.push_back({std::string(kSomeBytesNote), ""});
+  }
+  if (kept_ && !type.empty() && (kind == declared || declared == Kind::timestamp)) return;
 
   const std::string was = std::exchange(type, std::string(name_for(kind)));
   column.reason = "it holds " + type;
-  if ((storages_ & kBlobs) != 0 && kind == Kind::text) {
-    return fmt::format(
-        "the column {} holds blobs among other values, so it is read as text, with "
-        "each blob as \\x and its hexadecimal digits.",
-        quote(column.header));
-  }
-  if (was.empty()) return "";
-  return fmt::format(
+  if (was.empty()) return;
+  column.hints.push_back(fmt::format(
       "the column {} is declared {}, but not all of its values are, so it is read as {}.",
-      quote(column.header), printable(was), type);
+      quote(column.header), printable(was), type));
 }
 
 }  // namespace waybill::sqlite_source

@@ -24,21 +24,27 @@ class Census {
 
   void observe(sqlite3_value* value);
 
-  // Gives the column that type. Returns a warning if it is not the declared one.
-  std::string settle(SourceColumn& column) const;
+  // Gives the column that type, a hint if it is not the declared one, and the notes that a copy
+  // into SQLite needs.
+  void settle(SourceColumn& column) const;
   bool has_nulls() const;
 
  private:
   bool keeps_promise(sqlite3_value* value, int storage);
   bool reads(std::string_view text);
   bool reads_as_moment(std::string_view text);
+  bool is_left_alone(sqlite3_value* value, int storage) const;
+  bool is_plain() const;
   bool holds_only(int storages) const;
   ValueType promised() const;
   ValueType widened() const;
 
   ValueRule rule_;
+  std::string_view affinity_;
   bool kept_ = true;
-  int storages_ = 0;  // A bit for each of SQLite's that has been seen.
+  bool left_alone_ = true;    // By that affinity. A query's or a view's values need not be.
+  bool empty_texts_ = false;  // Among blobs.
+  int storages_ = 0;          // A bit for each of SQLite's that has been seen.
   bool infinite_ = false;
   bool beyond_double_ = false;  // An integer that no double equals.
   // Of times.

@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "common/error/error.h"
+#include "common/sqlite/storage_class.h"
 #include "common/text/printable.h"
 #include "common/values/calendar.h"
 #include "daemon/sqlite/catalog.h"
@@ -210,10 +211,12 @@ class SqliteSnapshot : public database::Snapshot {
     if (lacked_zone_) database::refuse_offset(columns_[window_column_]);
     std::ranges::copy(promised_.columns, columns_.begin());
     warnings_.clear();
+    classed_.assign(sqlite3_column_count(rows.handle()), false);
     bool key_holds = true;
     for (size_t i = 0; i < columns_.size(); ++i) {
-      std::string warning = censuses[i].settle(columns_[i]);
-      if (!warning.empty()) warnings_.push_back(std::move(warning));
+      censuses[i].settle(columns_[i]);
+      classed_[i] = std::ranges::count(columns_[i].declared.value().notes, sqlite::kCopyAsNote,
+                                       &Setting::name) > 0;
       key_holds =
           key_holds && !(columns_[i].declared.value().key_position != 0 && censuses[i].has_nulls());
     }
@@ -232,13 +235,27 @@ class SqliteSnapshot : public database::Snapshot {
   }
 
   void put(sqlite3_value* value, int column, database::RowBlock& block) const {
+    using sqlite::StorageClass;
+    const auto mark = [&](StorageClass storage) {
+      if (classed_[column]) block.put_mark(static_cast<char>(storage));
+    };
     switch (sqlite3_value_type(value)) {
       case SQLITE_NULL: return block.put_null();
-      case SQLITE_INTEGER: return block.put_integer(sqlite3_value_int64(value));
-      case SQLITE_FLOAT: return put_real(sqlite3_value_double(value), column, block);
-      case SQLITE_BLOB: return block.put_bytes(bytes_of(value));
-      default: return block.put_raw_text(bytes_of(value));
+      case SQLITE_INTEGER:
+        mark(StorageClass::integer);
+        return block.put_integer(sqlite3_value_int64(value));
+      case SQLITE_FLOAT:
+        mark(StorageClass::real);
+        return put_real(sqlite3_value_double(value), column, block);
+      case SQLITE_BLOB: mark(StorageClass::blob); return block.put_bytes(bytes_of(value));
+      default: break;
     }
+    if (columns_[column].rule.type.kind == Kind::bytes) {
+      mark(StorageClass::empty_text);
+      return block.put_bytes("");
+    }
+    mark(StorageClass::text);
+    block.put_raw_text(bytes_of(value));
   }
 
   Connection connection_;
@@ -246,6 +263,7 @@ class SqliteSnapshot : public database::Snapshot {
 
   Relation promised_;
   std::vector<SourceColumn> columns_;  // As the last census found them.
+  std::vector<bool> classed_;          // Whose values each follow their storage class.
   std::vector<std::string> warnings_;
   database::Period period_;
   size_t window_column_ = 0;

@@ -10,6 +10,7 @@
 #include "common/text/printable.h"
 #include "worker/bcp/files.h"
 #include "worker/bcp/types.h"
+#include "worker/target/hexadecimal.h"
 
 namespace waybill::bcp {
 namespace {
@@ -102,6 +103,7 @@ void check_keys(Plan& plan, const TableOptions& table, const std::vector<FileFie
 
 Plan plan_new_files(const LoadRequest& request, const MakePlan& task, const TableFiles& files) {
   Plan plan = plan_columns(request, task, files.name, std::nullopt, file_types(task));
+  refuse_hexadecimal(plan, task.shape, request.input);
   lay_out(plan, task);
   std::vector<FileField> columns;
   for (size_t i = 0; i < plan.routes.size(); ++i)
@@ -123,6 +125,7 @@ Plan plan_old_files(const LoadRequest& request, const MakePlan& task, const Tabl
     table.push_back({column.name, target_type(column.field.type), column.not_null, true});
   }
   Plan plan = plan_columns(request, task, files.name, table, file_types(task));
+  refuse_hexadecimal(plan, task.shape, request.input);
   for (size_t i = 0; i < table.size(); ++i) {
     if (i == plan.routes.size() || plan.encoding.columns[i].name != table[i].name) {
       throw Error(

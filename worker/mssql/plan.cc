@@ -13,6 +13,7 @@
 #include "worker/mssql/marks.h"
 #include "worker/mssql/rights.h"
 #include "worker/mssql/statements.h"
+#include "worker/target/hexadecimal.h"
 
 namespace waybill::mssql {
 namespace {
@@ -174,6 +175,7 @@ Plan plan_for(const Assignment& assignment, const MakePlan& task, const Place& p
     return widened(column->type.value(), value, types);
   };
   Plan plan = plan_columns(assignment.request, task, place.display(), table, types);
+  refuse_hexadecimal(plan, task.shape, assignment.request.input);
   bcp::lay_out(plan, task);
   choose_stage_types(plan, code_page);
   check_indexes(plan);

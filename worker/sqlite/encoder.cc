@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "common/sqlite/storage_class.h"
 #include "common/text/printable.h"
 #include "common/values/numbers.h"
 #include "common/values/strings.h"
@@ -40,28 +41,6 @@ std::optional<int64_t> whole_number(const Decimal& decimal) {
   return static_cast<int64_t>(decimal.negative ? 0 - magnitude : magnitude);
 }
 
-// True if numeric affinity would turn the text into a number.
-bool looks_numeric(std::string_view text) {
-  constexpr std::string_view kSpaces = " \t\n\v\f\r";
-  constexpr std::string_view kDigits = "0123456789";
-  const auto skip = [&](std::string_view set, size_t most = SIZE_MAX) {
-    const size_t count = std::min({most, text.size(), text.find_first_not_of(set)});
-    text.remove_prefix(count);
-    return count;
-  };
-  skip(kSpaces);
-  skip("+-", 1);
-  size_t digits = skip(kDigits);
-  if (skip(".", 1) > 0) digits += skip(kDigits);
-  if (digits == 0) return false;
-  if (skip("eE", 1) > 0) {
-    skip("+-", 1);
-    if (skip(kDigits) == 0) return false;
-  }
-  skip(kSpaces);
-  return text.empty();
-}
-
 // True if `text` is the one way in which its number is printed.
 template <class Number, class... Format>
 bool prints_as_typed(std::string_view text, Number& number, Format... format) {
@@ -79,6 +58,32 @@ bool foreign_value(std::string_view text, Kind kind) {
   const size_t digits = text.find_first_not_of("0123456789");
   return (kind == Kind::date || kind == Kind::timestamp || kind == Kind::timestamp_tz) &&
          (text.ends_with(" BC") || (digits > 4 && digits < text.size() && text[digits] == '-'));
+}
+
+template <class Number>
+Number printed_number(std::string_view text) {
+  Number number = 0;
+  ensure(std::from_chars(text.begin(), text.end(), number).ptr == text.end(),
+         "a SQLite source's number can be read");
+  return number;
+}
+
+// A value of another SQLite database, which follows its storage class in the row's text.
+char* put_as_stored(char* out, std::string_view text) {
+  switch (static_cast<StorageClass>(*(text.data() - 1))) {
+    case StorageClass::integer: return put_integer(out, printed_number<int64_t>(text));
+    case StorageClass::real: return put_real(out, printed_number<double>(text));
+    case StorageClass::text: return put_string(out, Tag::text, text);
+    case StorageClass::empty_text: return put_string(out, Tag::text, "");
+    case StorageClass::blob: {
+      ensure(read_bytes(text, {}, out + kStringHeadBytes) == Misfit::none,
+             "a SQLite source's blob can be read");
+      const auto size = static_cast<uint32_t>((text.size() - 2) / 2);
+      return put_tagged(out, Tag::blob, size) + size;
+    }
+  }
+  throw Error(codes::source_changed,
+              "a column of the source has changed its type since the load began. Run it again.");
 }
 
 class RowEncoder {
@@ -162,7 +167,9 @@ class RowEncoder {
       case Storage::decimal_real: return put_exact(out, column, decimal(column, text));
       case Storage::decimal_numeric: return put_numeric(out, column, decimal(column, text));
       case Storage::decimal_text: return put_digits(out, decimal(column, text));
+      case Storage::number_or_digits: return put_number_or_digits(out, decimal(column, text));
       case Storage::text_or_number: return put_text_or_number(out, column, text);
+      case Storage::as_stored: return put_as_stored(out, text);
       case Storage::date: return close_text(out, write_date(read(read_date, column, text), body));
       case Storage::time: return close_text(out, write_time(read(read_time, column, text), body));
       case Storage::timestamp:
@@ -225,6 +232,12 @@ class RowEncoder {
     digits_.clear();
     append_decimal(value, digits_);
     return put_string(out, Tag::text, digits_);
+  }
+
+  char* put_number_or_digits(char* out, const Decimal& value) {
+    if (const std::optional<int64_t> whole = whole_number(value)) return put_integer(out, *whole);
+    double nearest = 0;
+    return fits_double(value, nearest) ? put_real(out, nearest) : put_digits(out, value);
   }
 
   char* put_text_or_number(char* out, const Column& column, std::string_view text) const {

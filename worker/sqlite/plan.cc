@@ -14,6 +14,7 @@
 #include "worker/sqlite/records.h"
 #include "worker/sqlite/statements.h"
 #include "worker/sqlite/types.h"
+#include "worker/sqlite/value_plan.h"
 
 namespace waybill::sqlite {
 namespace {
@@ -85,29 +86,6 @@ void check_suitable(const LoadRequest& request, const TableDefinition& table) {
               fmt::format("{} is a virtual table, for which Waybill can keep no record. Load it "
                           "without --once and --incremental.",
                           quote(table.name)));
-}
-
-void keep_declarations(Plan& plan, const SourceShape& shape) {
-  for (size_t i = 0; i < plan.routes.size(); ++i) {
-    Route& route = plan.routes[i];
-    Column& column = plan.encoding.columns[i];
-    const SourceColumn& source = shape.columns[route.source_index];
-    if (!source.declared) continue;
-    if (column.rule.type.kind == Kind::bytes && source.rule.type.kind != Kind::bytes) {
-      column.rule.type = {Kind::text};  // Text that only looks like hexadecimal stays what it is.
-    }
-    if (plan.creates) {
-      // It is NOT NULL in its own right.
-      if (source.declared->not_null) column.merge_key = false;
-    } else if (route.stage_type == "BLOB" &&
-               static_cast<Storage>(column.storage) == Storage::text) {
-      // A column without a type converts nothing, so it gets numbers as numbers and bytes as bytes.
-      const TargetType type = holding_type(source.rule.type);
-      column.rule.type = type.value;
-      column.storage = type.storage;
-      route.size = type.size;
-    }
-  }
 }
 
 // NCHAR(n) and NVARCHAR(n) count UTF-16 units, and so must what feeds them if they are to widen.
@@ -184,7 +162,7 @@ Plan make_plan(const Assignment& assignment, const MakePlan& task) {
   };
   Plan plan = plan_for(task);
   if (table && request.table.widen_columns) plan = plan_for(measured_as_stored(task, plan));
-  keep_declarations(plan, task.shape);
+  plan_values(plan, task, request.input);
   plan.schema = "main";
   plan.table = name;
   if (table) plan.definition = table->fingerprint;

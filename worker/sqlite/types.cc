@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "common/error/error.h"
+#include "common/sqlite/storage_class.h"
 #include "common/text/printable.h"
 #include "common/values/strings.h"
 #include "common/values/times.h"
@@ -132,17 +133,6 @@ TypeName parse_type(std::string_view text) {
   return type;
 }
 
-// SQLite's own five rules, in its order.
-std::string_view affinity(std::string_view declared) {
-  const std::string type = upper(declared);
-  const auto has = [&](const char* part) { return type.find(part) != std::string::npos; };
-  if (has("INT")) return "INTEGER";
-  if (has("CHAR") || has("CLOB") || has("TEXT")) return "TEXT";
-  if (has("BLOB") || type.empty()) return "BLOB";
-  if (has("REAL") || has("FLOA") || has("DOUB")) return "REAL";
-  return "NUMERIC";
-}
-
 Storage storage_by_affinity(std::string_view name) {
   if (name == "TEXT" || name == "BLOB") return Storage::text;
   return name == "REAL" ? Storage::real : Storage::text_or_number;
@@ -156,12 +146,14 @@ ValueType value_type(Storage storage, const std::vector<uint32_t>& sizes) {
     case Storage::text:
     case Storage::national_text: return {.kind = Kind::text, .length = first};
     case Storage::blob: return {.kind = Kind::bytes};
+    case Storage::as_stored:
     case Storage::text_or_number: break;
     case Storage::boolean: return {.kind = Kind::boolean};
     case Storage::integer: return {.kind = Kind::integer};
     case Storage::real: return {.kind = Kind::real};
     case Storage::decimal_real:
     case Storage::decimal_numeric:
+    case Storage::number_or_digits:
     case Storage::decimal_text:
       return {.kind = Kind::decimal,
               .precision = first,
@@ -173,6 +165,11 @@ ValueType value_type(Storage storage, const std::vector<uint32_t>& sizes) {
     case Storage::uuid: return {.kind = Kind::uuid};
   }
   return {.kind = Kind::text};
+}
+
+bool has_sizes(const ValueType& decimal) {
+  return decimal.precision != 0 && decimal.scale >= 0 &&
+         std::cmp_less_equal(decimal.scale, decimal.precision);
 }
 
 TargetType make_type(std::string_view declared, const ValueType& value, Storage storage,
@@ -197,7 +194,9 @@ SizeRule size_rule(Storage storage) {
     case Storage::text:
     case Storage::national_text:
     case Storage::blob: return length_and(kStringHeadBytes);
+    case Storage::number_or_digits:
     case Storage::decimal_text: return length_and(kStringHeadBytes + kDecimalGrowth);
+    case Storage::as_stored:
     case Storage::text_or_number: return length_and(kNumberBytes);
     case Storage::date: return at_most(kStringHeadBytes + kDateBytes);
     case Storage::time: return at_most(kStringHeadBytes + kMaxTimeBytes);
@@ -221,6 +220,7 @@ std::string strict_name(Storage storage) {
     case Storage::real:
     case Storage::decimal_real: return "REAL";
     case Storage::decimal_numeric:
+    case Storage::as_stored:
     case Storage::text_or_number: return "ANY";
     default: return "TEXT";
   }
@@ -267,13 +267,27 @@ TargetType holding_type(const ValueType& value) {
   if (value.kind == Kind::timestamp_tz) return as("TIMESTAMPTZ", Storage::timestamp_utc);
   // The digits of a 32-bit real must stay as they are printed.
   if (value.kind == Kind::real) return make_type("REAL", {Kind::real}, Storage::real, "REAL");
-  if (value.kind == Kind::decimal && value.precision != 0 && value.scale >= 0 &&
-      std::cmp_less_equal(value.scale, value.precision) &&
+  if (value.kind == Kind::decimal && has_sizes(value) &&
       value.precision <= (value.scale == 0 ? kIntegerDigits : kDoubleDigits)) {
-    return as(fmt::format("DECIMAL({},{})", value.precision, value.scale),
-              Storage::decimal_numeric);
+    return numeric_type(value);
   }
   return inferred_type({.rule = {value}, .fits_double = false});
+}
+
+TargetType numeric_type(const ValueType& value) {
+  const std::string declared =
+      has_sizes(value) ? fmt::format("DECIMAL({},{})", value.precision, value.scale) : "NUMERIC";
+  return make_type(declared, value, Storage::decimal_numeric, declared);
+}
+
+std::string copied_type(std::string_view declared) {
+  const TypeName name = parse_type(declared);
+  if (name.words.empty()) return "";
+  if (find_type(name.words) == nullptr || name.sizes.size() > 2) {
+    return std::string(affinity(declared));
+  }
+  return name.sizes.empty() ? name.words
+                            : fmt::format("{}({})", name.words, fmt::join(name.sizes, ","));
 }
 
 bool has_bounds(std::string_view declared) {

@@ -26,7 +26,9 @@ enum class Storage : uint8_t {
   timestamp,      // With a zone only if it had one.
   timestamp_utc,  // Always with a zone.
   uuid,
-  national_text,  // Its length counts UTF-16 units.
+  national_text,     // Its length counts UTF-16 units.
+  as_stored,         // In the storage class that it has in another SQLite database.
+  number_or_digits,  // As decimal_numeric where that holds it, and otherwise as decimal_text.
 };
 
 SizeRule size_rule(Storage storage);
@@ -41,6 +43,12 @@ TargetType inferred_type(const SourceColumn& column);
 
 // For a column that a source declares. It keeps every value that SQLite can hold at all.
 TargetType holding_type(const ValueType& value);
+
+// Holds those of a decimal's values that an integer or a double does.
+TargetType numeric_type(const ValueType& value);
+
+// Another database's declared type, in words that are safe in SQL and have the same affinity.
+std::string copied_type(std::string_view declared);
 
 // Whether a declared type has limits that `widened_type` can lift.
 bool has_bounds(std::string_view declared);

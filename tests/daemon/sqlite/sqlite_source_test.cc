@@ -39,7 +39,6 @@ class SqliteSource : public testing::Test {
         }
       }
     }
-    warnings = source->remarks().warnings;
     access.bookmark = source->remarks().bookmark;
     return rows;
   }
@@ -63,7 +62,6 @@ class SqliteSource : public testing::Test {
   SourceAccess access{.limits = default_limits()};
   ReadControl control;
   std::vector<SourceColumn> columns;
-  std::vector<std::string> warnings;
 };
 
 TEST_F(SqliteSource, AColumnHasItsDeclaredTypeUnlessItsValuesNeedAWiderOne) {
@@ -92,7 +90,9 @@ TEST_F(SqliteSource, AColumnHasItsDeclaredTypeUnlessItsValuesNeedAWiderOne) {
            {"JSON", "('{}'), (5)", Kind::json},
            {"JSON", "('{')", Kind::text, true},
            {"BLOB", "(x''), (x'00')", Kind::bytes},
-           {"", "(x'00'), ('a')", Kind::text, true},
+           {"BLOB", "(''), (x'00')", Kind::bytes},
+           {"BLOB", "(''), (1)", Kind::text, true},
+           {"", "(x'00'), ('a')", Kind::text},
            {"", "(1), (2)", Kind::integer},
            {"", "(NULL)", Kind::text},
        }) {
@@ -100,7 +100,7 @@ TEST_F(SqliteSource, AColumnHasItsDeclaredTypeUnlessItsValuesNeedAWiderOne) {
                "); INSERT INTO t VALUES " + it.values);
     read();
     EXPECT_EQ(columns.at(0).rule.type.kind, it.kind) << it.declared << it.values;
-    EXPECT_EQ(!warnings.empty(), it.warns) << it.declared << it.values;
+    EXPECT_EQ(!columns.at(0).hints.empty(), it.warns) << it.declared << it.values;
   }
 }
 
