@@ -204,7 +204,9 @@ Misfit read_timestamp(std::string_view text, const ValueRule& rule, Timestamp& v
   }
   if (rule.type.kind != Kind::timestamp_tz) return value.zoned ? Misfit::zone : Misfit::none;
   if (needs_zone(value, rule)) return apply_zone(rule, value);
-  return rule.inferred && !value.zoned ? Misfit::spelling : Misfit::none;
+  if (value.zoned) return Misfit::none;
+  if (rule.inferred) return Misfit::spelling;
+  return rule.spelling.target_zone.empty() ? Misfit::none : Misfit::no_zone;
 }
 
 char* write_date(int32_t days, char* out) {

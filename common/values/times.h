@@ -25,7 +25,8 @@ Misfit read_date(std::string_view text, const ValueRule& rule, int32_t& days);
 Misfit read_time(std::string_view text, const ValueRule& rule, int64_t& nanos);
 
 // A date alone is its midnight. Kind::timestamp refuses a zone. Kind::timestamp_tz takes a text
-// without one as UTC or in the spelling's zone, unless the rule is inferred.
+// without one as UTC or in the spelling's zone, unless the rule is inferred or the target has a
+// zone of its own.
 Misfit read_timestamp(std::string_view text, const ValueRule& rule, Timestamp& value);
 
 // ISO 8601, which reads back as the same value. Each returns the end of what it wrote. A fraction

@@ -10,13 +10,21 @@
 
 namespace waybill {
 
-WindowBound read_bound(std::string_view text, std::string_view flag, const InputOptions& input) {
+WindowBound read_bound(std::string_view text, std::string_view flag, const InputOptions& input,
+                       const std::string& target_zone) {
   text = trim_blanks(text);
   // Six digits of a second are what every target compares exactly.
   ValueRule rule{{Kind::timestamp_tz},
-                 {.date_order = input.date_order, .timezone = input.timezone, .dst = input.dst}};
+                 {.date_order = input.date_order,
+                  .timezone = input.timezone,
+                  .dst = input.dst,
+                  .target_zone = target_zone}};
   WindowBound bound;
   const Misfit misfit = read_timestamp(text, rule, bound.instant);
+  if (misfit == Misfit::no_zone) {
+    throw Error(codes::bad_usage,
+                fmt::format("{} {} {}.", flag, quote(text), explain(misfit, rule)));
+  }
   if (misfit != Misfit::none) {
     throw Error(codes::bad_usage,
                 fmt::format("{} {} {}. Give a date such as 2026-12-25, or a timestamp such as "

@@ -14,8 +14,9 @@ struct WindowBound {
   Timestamp written;  // What its clock shows, whatever the offset.
 };
 
-// Throws `bad_usage`, naming `flag`.
-WindowBound read_bound(std::string_view text, std::string_view flag, const InputOptions& input);
+// Throws `bad_usage`, naming `flag`. `target_zone` is as in Spelling.
+WindowBound read_bound(std::string_view text, std::string_view flag, const InputOptions& input,
+                       const std::string& target_zone = "");
 
 // As Window keeps it.
 std::string spell_bound(Timestamp bound);

@@ -27,14 +27,16 @@ constexpr int kBeforeDeletingRow = 1 | 2 | 8;  // In pg_trigger.tgtype.
 // With a modifier of -1, char and bit are named in a way that does not imply a length of one.
 constexpr std::string_view kTypeFields =
     "format_type(a.atttypid, a.atttypmod), base.oid, base.modifier,"
-    " format_type(base.oid, -1), base.typcategory = 'S', base.oid = a.atttypid";
+    " format_type(base.oid, -1), base.typcategory = 'S', base.oid = a.atttypid,"
+    " scale(0::money::numeric)";
 
 TargetType read_type(const Result& result, int row) {
   return target_type({.declared = result.text(row, 0),
                       .oid = static_cast<uint32_t>(result.integer(row, 1)),
                       .modifier = static_cast<int32_t>(result.integer(row, 2)),
                       .unmodified = result.text(row, 3),
-                      .is_string = result.boolean(row, 4)});
+                      .is_string = result.boolean(row, 4),
+                      .money_scale = static_cast<int32_t>(result.integer(row, 6))});
 }
 
 std::string find_schema(Transaction& transaction, const NamePart& name, std::string_view flag) {
@@ -109,15 +111,15 @@ Definition read_definition(Transaction& transaction, const Place& place) {
   std::string facts;
   for (int row = 0; row < result.rows(); ++row) {
     definition.columns.push_back(
-        {.name = result.text(row, 6),
+        {.name = result.text(row, 7),
          .type = read_type(result, row),
-         .not_null = result.boolean(row, 7),
-         .has_default = result.boolean(row, 8),
-         .generated = result.boolean(row, 9),
+         .not_null = result.boolean(row, 8),
+         .has_default = result.boolean(row, 9),
+         .generated = result.boolean(row, 10),
          .can_widen =
              result.boolean(row, 5) && can_widen(static_cast<uint32_t>(result.integer(row, 1)))});
-    if (result.boolean(row, 10)) definition.always_identity.push_back(result.text(row, 6));
-    facts += result.text(row, 11);
+    if (result.boolean(row, 11)) definition.always_identity.push_back(result.text(row, 7));
+    facts += result.text(row, 12);
   }
   const Result table = transaction.run(
       fmt::format("SELECT bool_or(relhasrules), bool_or(relhasrules OR EXISTS ("

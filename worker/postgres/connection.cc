@@ -42,9 +42,9 @@ void Connection::open() {
   pooled_ = run("SELECT pg_backend_pid()").integer(0, 0) != PQbackendPID(handle_.get());
 }
 
-bool Connection::stores_utf8() const {
+std::string_view Connection::charset() const {
   const char* encoding = PQparameterStatus(handle_.get(), "server_encoding");
-  return encoding != nullptr && std::string_view(encoding) == "UTF8";
+  return encoding != nullptr ? encoding : "";
 }
 
 void Connection::cancel() noexcept {

@@ -33,7 +33,8 @@ class Connection {
   // Whether a pooler stood in between when it was last opened, so that its backend is not its own.
   bool pooled() const { return pooled_; }
   int server_version() const { return PQserverVersion(handle_.get()); }
-  bool stores_utf8() const;
+  std::string_view charset() const;
+  bool stores_utf8() const { return charset() == "UTF8"; }
 
   // Any number of statements, in one round trip. Returns the last one's result.
   Result run(const std::string& sql);

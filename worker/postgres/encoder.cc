@@ -1,12 +1,13 @@
-// A chunk is rows of binary COPY, without the header and the trailer. The canonical bytes of a
-// row, for xxh3-128, are what binary COPY TO gives for it: the same, but for the padding of
-// numerics.
+// A chunk is rows of binary COPY, without the header and the trailer. A row with a respelled value
+// is followed by as many kPadding as that value left of its size, which no row starts with. The
+// canonical bytes of a row, for xxh3-128, are what binary COPY TO gives for it: the same, but for
+// that padding and the padding of numerics.
 
-#include <strings.h>
-
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <limits>
+#include <utility>
 
 #include "common/values/calendar.h"
 #include "common/values/numbers.h"
@@ -14,7 +15,9 @@
 #include "common/values/times.h"
 #include "worker/postgres/big_endian.h"
 #include "worker/postgres/far_dates.h"
+#include "worker/postgres/flaw.h"
 #include "worker/postgres/numeric.h"
+#include "worker/postgres/parts.h"
 #include "worker/postgres/postgres.h"
 #include "worker/postgres/row_hasher.h"
 #include "worker/postgres/types.h"
@@ -27,39 +30,39 @@ constexpr int64_t kEpochSeconds = int64_t{kEpochDays} * 86'400;
 // The most that a field takes beyond the length of its text.
 constexpr size_t kMaxFieldOverhead = kLengthBytes + sizeof(Uuid);
 
-// Whether `text` is one of the words that PostgreSQL has for values beyond the ordinary ones.
-// Inference knows none of them.
-bool spells(std::string_view text, const ValueRule& rule, std::string_view word) {
-  const size_t first = text.find_first_not_of(' ');
-  if (rule.inferred || first == std::string_view::npos) return false;
-  text = text.substr(first, text.find_last_not_of(' ') + 1 - first);
-  return text.size() == word.size() && strncasecmp(text.begin(), word.begin(), word.size()) == 0;
-}
-
-bool is_infinity(std::string_view text, const ValueRule& rule) {
-  return spells(text, rule, "infinity") || spells(text, rule, "+infinity");
-}
+constexpr char kPadding = '\xFF';
+constexpr uint32_t kHasInfiniteNumeric = 140000;
 
 class RowEncoder {
  public:
   explicit RowEncoder(const Encoding& encoding)
       : encoding_(encoding),
         unpadding_(encoding.algorithm == Algorithm::xxh3_128),
-        overhead_(kRowBytes + (encoding.columns.size() * kMaxFieldOverhead) + kNumericSlack) {}
+        overhead_(kRowBytes + (encoding.columns.size() * kMaxFieldOverhead) + kNumericSlack),
+        charset_(encoding.charset) {
+    for (const Column& column : encoding.columns) {
+      reads_strings_ = reads_strings_ || !column.parts.empty();
+      if (!is_respelled(column)) continue;
+      const SizeRule size = respelled_size(column);
+      overhead_ += size.fixed;
+      growth_ = std::max<size_t>(growth_, size.unit);
+    }
+  }
 
   // Returns the row's canonical bytes under xxh3-128, and otherwise those in the chunk.
   std::string_view encode(const Row& row, ChunkBuffer& chunk) {
     row_ = row;
     if (std::memchr(row.text, 0, row.size) != nullptr) refuse_nul();
-    char* const start = chunk.room(overhead_ + row.size);
-    char* const canonical = unpadding_ ? scratch_.room(overhead_ + row.size) : nullptr;
+    const size_t most = overhead_ + (growth_ * row.size);
+    char* const start = chunk.room(most);
+    char* const canonical = unpadding_ ? scratch_.room(most) : nullptr;
     canonical_end_ = canonical;
     uncopied_ = start;
 
     char* out = put<uint16_t>(start, encoding_.columns.size());
     const Cell* cell = row.cells;
     for (const Column& column : encoding_.columns) out = field(column, *cell++, out);
-    chunk.filled_to(out);
+    chunk.filled_to(padding_ == 0 ? out : std::fill_n(out, std::exchange(padding_, 0), kPadding));
 
     if (uncopied_ == start) return {start, out};
     copy_canonical(out);
@@ -93,13 +96,38 @@ class RowEncoder {
     return put<uint32_t>(out, -1);
   }
 
-  char* string(const Column& column, std::string_view text, char* out) const {
+  char* string(const Column& column, std::string_view text, char* out) {
+    return reads_strings_ ? read_string(column, text, out) : put_string(column, text, out);
+  }
+
+  char* put_string(const Column& column, std::string_view text, char* out) const {
     if (text.empty() && storage_of(column) == Storage::converted) return null(column, out);
     const uint32_t length = column.rule.type.length;
     if (length != 0 && text.size() > length) require(column, check_text(text, column.rule));
     out = put<uint32_t>(out, text.size());
     std::memcpy(out, text.data(), text.size());
     return out + text.size();
+  }
+
+  [[gnu::noinline]] char* read_string(const Column& column, std::string_view text, char* out) {
+    std::string staged;
+    try {
+      charset_.check(text, column.rule.type.length);
+      if (column.parts.empty()) return put_string(column, text, out);
+      if (!text.empty() || storage_of(column) != Storage::converted) {
+        staged = read_parts(text, column, charset_);
+      }
+    } catch (const Flaw& flaw) {
+      refuse_for_good(column, flaw.what());
+    }
+    if (is_respelled(column)) {
+      const size_t size = respelled_size(column).of(text.size()) - kLengthBytes;
+      if (staged.size() > size) {
+        refuse_for_good(column, "is too short a spelling (write it as PostgreSQL prints it)");
+      }
+      padding_ += size - staged.size();
+    }
+    return put_string(column, staged, out);
   }
 
   char* bytes(const Column& column, std::string_view text, char* out) const {
@@ -146,12 +174,16 @@ class RowEncoder {
   }
 
   NumericSign special_sign(const Column& column, std::string_view text, Misfit misfit) const {
+    if (storage_of(column) == Storage::money) refuse(column, misfit);
     if (spells(text, column.rule, "nan")) return NumericSign::not_a_number;
-    if (column.rule.type.precision == 0) {
-      if (is_infinity(text, column.rule)) return NumericSign::infinity;
-      if (spells(text, column.rule, "-infinity")) return NumericSign::minus_infinity;
+    const bool below = spells(text, column.rule, "-infinity");
+    if (column.rule.type.precision != 0 || !(below || is_infinity(text, column.rule))) {
+      refuse(column, misfit);
     }
-    refuse(column, misfit);
+    if (encoding_.server_version != 0 && encoding_.server_version < kHasInfiniteNumeric) {
+      refuse(column, "fits a numeric only from PostgreSQL 14 on (double precision holds it)");
+    }
+    return below ? NumericSign::minus_infinity : NumericSign::infinity;
   }
 
   char* date(const Column& column, std::string_view text, char* out) const {
@@ -223,7 +255,7 @@ class RowEncoder {
     const Cell* cell = row_.cells;
     for (const Column& column : encoding_.columns) {
       if (!cell->null() && row_.value(*cell).find('\0') != std::string_view::npos) {
-        refuse(column, "holds a NUL character, which PostgreSQL cannot store");
+        refuse_for_good(column, "holds a NUL character, which PostgreSQL cannot store");
       }
       ++cell;
     }
@@ -241,9 +273,17 @@ class RowEncoder {
     refuse_value(encoding_, column, row_, row_.cells[&column - encoding_.columns.data()], why);
   }
 
+  [[noreturn, gnu::cold]] void refuse_for_good(const Column& column, std::string_view why) const {
+    refuse_text(encoding_, column, row_, row_.cells[&column - encoding_.columns.data()], why);
+  }
+
   const Encoding& encoding_;
   bool unpadding_;
   size_t overhead_;
+  size_t growth_ = 1;  // The most bytes that one of a row's text may become.
+  Charset charset_;
+  bool reads_strings_ = !encoding_.charset.empty();
+  size_t padding_ = 0;  // What the row's respelled values have left.
   Row row_;
   Decimal decimal_;
   // A row with numerics has its canonical bytes gathered here, up to `uncopied_` in the chunk.
@@ -259,6 +299,21 @@ Digest encode_frame(const Encoding& encoding, FrameReader frame, ChunkBuffer& ch
   RowDigester digester(encoding);
   while (!frame.done()) digester.add(encoder.encode(frame.next(), chunk));
   return digester.digest();
+}
+
+std::string_view without_padding(const Encoding& encoding, std::string_view chunk,
+                                 std::string& room) {
+  if (std::ranges::none_of(encoding.columns, is_respelled)) return chunk;
+  room.clear();
+  for (size_t at = 0; at < chunk.size(); at = chunk.find_first_not_of(kPadding, at)) {
+    const size_t start = at;
+    at += kRowBytes;
+    for (size_t i = 0; i < encoding.columns.size(); ++i) {
+      at += kLengthBytes + std::max(get<int32_t>(chunk.data() + at), 0);
+    }
+    room += chunk.substr(start, at - start);
+  }
+  return room;
 }
 
 }  // namespace waybill::postgres

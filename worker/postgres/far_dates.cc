@@ -2,6 +2,8 @@
 
 #include <charconv>
 
+#include "common/text/ascii.h"
+
 namespace waybill::postgres {
 
 std::optional<FarDate> read_far_date(std::string_view text, int64_t last_year) {
@@ -18,10 +20,19 @@ std::optional<FarDate> read_far_date(std::string_view text, int64_t last_year) {
     return std::nullopt;
   }
   const int64_t year = before_christ ? 1 - int64_t{written} : written;
-  if (year < kFirstYear || year > last_year || (year >= 1 && year <= 9999)) return std::nullopt;
-  const int64_t near = 2400 + (year % kCycleYears);
+  if (year < kFirstYear || year > last_year || (year > 1 && year < 9999)) return std::nullopt;
+  // To years in which a zone has its earliest offset, or its latest rules.
+  const int64_t near = (year > 1 ? 2400 : 1600) + (year % kCycleYears);
   return FarDate{std::to_string(near).append(rest, text.end()),
                  (year - near) / kCycleYears * kCycleDays};
+}
+
+bool spells(std::string_view text, const ValueRule& rule, std::string_view word) {
+  return !rule.inferred && equal_ignoring_case(trim_blanks(text), word);
+}
+
+bool is_infinity(std::string_view text, const ValueRule& rule) {
+  return spells(text, rule, "infinity") || spells(text, rule, "+infinity");
 }
 
 }  // namespace waybill::postgres

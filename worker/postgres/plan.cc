@@ -13,6 +13,7 @@
 #include "worker/postgres/marks.h"
 #include "worker/postgres/rights.h"
 #include "worker/postgres/types.h"
+#include "worker/postgres/value_plan.h"
 #include "worker/target/modes.h"
 
 namespace waybill::postgres {
@@ -203,6 +204,7 @@ Plan make_plan(Connection& connection, const MakePlan& task) {
   if (place.exists() && overwrites(request.table.mode)) collate_stage(transaction, place, plan);
   check_merge_key(transaction, plan);
   check_rights(transaction, place, stage_schema, &plan);
+  plan_values(transaction, task.shape, plan);
   plan.statements = statements_of(transaction, place, plan, definition);
   return plan;
 }

@@ -27,7 +27,8 @@ class PostgresTarget final : public Target {
     return state;
   }
   Imported import(const Import& task, std::string_view bytes) override {
-    return import_chunk(connection_, task, bytes);
+    const Encoding& encoding = plan_of(connection_.assignment()).encoding;
+    return import_chunk(connection_, task, without_padding(encoding, bytes, unpadded_));
   }
   Ranges survey(const Survey& task) override {
     analysis_.reset();
@@ -68,6 +69,7 @@ class PostgresTarget final : public Target {
   Connection connection_;
   Audits audits_{connection_};
   std::optional<StageAnalysis> analysis_;
+  std::string unpadded_;
 };
 
 }  // namespace

@@ -72,7 +72,11 @@ TableSnapshot export_snapshot(Transaction& transaction, const Place& place) {
   snapshot.token = taken.text(0, 0);
   const Place held{place.schema, place.table, taken.count(0, 1)};
   check_right_to_audit(transaction, held);
-  for (const TableColumn& column : read_definition(transaction, held).columns) {
+  for (TableColumn& column : read_definition(transaction, held).columns) {
+    // In a table, money is audited as the text that it prints.
+    if (static_cast<Storage>(column.type.storage) == Storage::money) {
+      column.type = target_type({.declared = column.type.declared, .unmodified = "money"});
+    }
     plan.encoding.columns.push_back({.name = column.name,
                                      .type = column.type.declared,
                                      .rule = {column.type.value},

@@ -13,27 +13,6 @@ namespace {
 constexpr uint32_t kMaxVarcharLength = 10'485'760;
 constexpr uint32_t kMaxNumericPrecision = 1000;
 
-std::optional<ValueType> encoded_as(uint32_t oid, int32_t modifier) {
-  switch (oid) {
-    case oids::kBool: return ValueType{.kind = Kind::boolean};
-    case oids::kInt2: return ValueType{.kind = Kind::integer, .bits = 16};
-    case oids::kInt4: return ValueType{.kind = Kind::integer, .bits = 32};
-    case oids::kInt8: return ValueType{.kind = Kind::integer};
-    case oids::kNumeric: return numeric_type(modifier);
-    case oids::kFloat4: return ValueType{.kind = Kind::real, .bits = 32};
-    case oids::kFloat8: return ValueType{.kind = Kind::real};
-    case oids::kDate: return ValueType{.kind = Kind::date};
-    case oids::kTime: return clock_type(Kind::time, modifier);
-    case oids::kTimestamp: return clock_type(Kind::timestamp, modifier);
-    case oids::kTimestampTz: return clock_type(Kind::timestamp_tz, modifier);
-    case oids::kUuid: return ValueType{.kind = Kind::uuid};
-    case oids::kBytea: return ValueType{.kind = Kind::bytes};
-    case oids::kText:
-    case oids::kVarchar: return text_type(modifier);
-    default: return std::nullopt;
-  }
-}
-
 SizeRule size_rule(const ValueType& type) {
   const auto fixed = [](uint32_t bytes) { return SizeRule{kLengthBytes, kLengthBytes + bytes}; };
   switch (type.kind) {
@@ -102,12 +81,42 @@ CatalogType narrowest(const ValueType& type) {
 
 }  // namespace
 
+std::optional<ValueType> encoded_as(uint32_t oid, int32_t modifier) {
+  switch (oid) {
+    case oids::kBool: return ValueType{.kind = Kind::boolean};
+    case oids::kInt2: return ValueType{.kind = Kind::integer, .bits = 16};
+    case oids::kInt4: return ValueType{.kind = Kind::integer, .bits = 32};
+    case oids::kInt8: return ValueType{.kind = Kind::integer};
+    case oids::kNumeric: return numeric_type(modifier);
+    case oids::kFloat4: return ValueType{.kind = Kind::real, .bits = 32};
+    case oids::kFloat8: return ValueType{.kind = Kind::real};
+    case oids::kDate: return ValueType{.kind = Kind::date};
+    case oids::kTime: return clock_type(Kind::time, modifier);
+    case oids::kTimestamp: return clock_type(Kind::timestamp, modifier);
+    case oids::kTimestampTz: return clock_type(Kind::timestamp_tz, modifier);
+    case oids::kUuid: return ValueType{.kind = Kind::uuid};
+    case oids::kBytea: return ValueType{.kind = Kind::bytes};
+    case oids::kText:
+    case oids::kVarchar: return text_type(modifier);
+    default: return std::nullopt;
+  }
+}
+
 TargetType target_type(const CatalogType& type) {
   if (const auto value = encoded_as(type.oid, type.modifier)) {
     return {.declared = type.declared,
             .value = *value,
             .size = size_rule(*value),
             .stage_type = type.declared};
+  }
+  if (type.oid == oids::kMoney) {
+    const ValueType value = money_type(type.money_scale);
+    return {.declared = type.declared,
+            .value = value,
+            .storage = static_cast<uint32_t>(Storage::money),
+            .size = kNumericSize,
+            .stage_type = narrowest(value).declared,
+            .cast = type.unmodified};
   }
   ValueType text = text_type(type.oid == oids::kBpchar ? type.modifier : -1);
   if (type.oid == oids::kJson || type.oid == oids::kJsonb) text.kind = Kind::json;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -9,14 +10,19 @@
 
 namespace waybill::postgres {
 
-// Column::storage. All but the first are staged as text and converted at publication.
+// Column::storage. All but the first are converted at publication.
 enum class Storage : uint8_t {
   encoded,
   string,     // Such as char(n): an empty string stays one.
   converted,  // Such as jsonb: an empty string is NULL.
+  money,      // Staged as a numeric, since the server reads its text by the role's locale.
 };
 
 inline Storage storage_of(const Column& column) { return static_cast<Storage>(column.storage); }
+
+inline bool is_staged_as_text(const Column& column) {
+  return storage_of(column) == Storage::string || storage_of(column) == Storage::converted;
+}
 
 // char(n), whose trailing blanks mean nothing. The audit leaves them out, so that the stage's text
 // and the table's padded value are the same to it.
@@ -37,7 +43,16 @@ struct CatalogType {
   int32_t modifier = -1;
   std::string unmodified;  // Its name without a modifier.
   bool is_string = false;
+  int32_t money_scale = 0;  // That of the role's locale.
 };
+
+// Nothing unless Waybill encodes the type.
+std::optional<ValueType> encoded_as(uint32_t oid, int32_t modifier);
+
+// The server counts money in 64 bits.
+inline ValueType money_type(int32_t scale) {
+  return {.kind = Kind::decimal, .precision = 19, .scale = scale};
+}
 
 TargetType target_type(const CatalogType& type);
 TargetType inferred_type(const SourceColumn& column);

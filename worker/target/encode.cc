@@ -5,6 +5,15 @@
 #include "common/text/printable.h"
 
 namespace waybill {
+namespace {
+
+std::string reason_of(const Encoding& encoding, const Column& column, const Row& row, Cell cell,
+                      std::string_view why) {
+  return fmt::format("{}, column {} ({}): {} {}", place_of(encoding, row), quote(column.name),
+                     printable(column.type), cell.null() ? "NULL" : quote(row.value(cell)), why);
+}
+
+}  // namespace
 
 std::string place_of(const Encoding& encoding, const Row& row) {
   const std::string& file =
@@ -14,9 +23,7 @@ std::string place_of(const Encoding& encoding, const Row& row) {
 
 void refuse_value(const Encoding& encoding, const Column& column, const Row& row, Cell cell,
                   std::string_view why) {
-  const std::string reason =
-      fmt::format("{}, column {} ({}): {} {}", place_of(encoding, row), quote(column.name),
-                  printable(column.type), cell.null() ? "NULL" : quote(row.value(cell)), why);
+  const std::string reason = reason_of(encoding, column, row, cell, why);
   std::string advice =
       cell.null() ? "Give the row a value." : "Mend the value or, if it means NULL, pass --null.";
   if (!cell.null() && column.rule.type.kind != Kind::text &&
@@ -31,6 +38,12 @@ void refuse_value(const Encoding& encoding, const Column& column, const Row& row
   }
   if (column.provisional) throw OutgrownError(codes::invalid_value, reason + ". " + advice);
   throw ValueError(reason, advice);
+}
+
+void refuse_text(const Encoding& encoding, const Column& column, const Row& row, Cell cell,
+                 std::string_view why) {
+  throw ValueError(reason_of(encoding, column, row, cell, why),
+                   "Mend the value, or set such rows aside with --max-rejects and --rejects.");
 }
 
 }  // namespace waybill

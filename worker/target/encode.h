@@ -44,4 +44,8 @@ std::string place_of(const Encoding& encoding, const Row& row);
 [[noreturn]] void refuse_value(const Encoding& encoding, const Column& column, const Row& row,
                                Cell cell, std::string_view why);
 
+// The same for a text that no inferred type would hold, and that no word for NULL is likely to be.
+[[noreturn]] void refuse_text(const Encoding& encoding, const Column& column, const Row& row,
+                              Cell cell, std::string_view why);
+
 }  // namespace waybill

@@ -134,6 +134,20 @@ TEST(PostgresEncoder, AnEmptyStringIsNullInAConvertedColumn) {
   EXPECT_EQ(encode({column_of(kJsonb), column_of(kText)}, {{"", ""}}).hex, "0002ffffffff00000000");
 }
 
+TEST(PostgresEncoder, AnInfiniteNumericNeedsPostgres14) {
+  const auto encode_for = [](uint32_t version, const std::string& text) {
+    const std::string frame = frame_of({{text}});
+    ChunkBuffer chunk;
+    return encode_frame({.columns = {column_of(kNumeric)}, .server_version = version},
+                        FrameReader(frame, 1), chunk)
+        .rows;
+  };
+  EXPECT_EQ(encode_for(140000, "Infinity"), 1);
+  EXPECT_EQ(encode_for(130020, "NaN"), 1);
+  EXPECT_THAT([&] { encode_for(130020, "-Infinity"); },
+              ThrowsMessage<Error>(AllOf(HasSubstr("line 2"), HasSubstr("PostgreSQL 14"))));
+}
+
 TEST(PostgresEncoder, RefusesWhatDoesNotFitExactlyAndSaysWhere) {
   const std::vector<std::pair<CatalogType, std::string>> misfits{
       {kPrice, "1.005"},      {kPrice, "1000"},
