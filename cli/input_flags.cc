@@ -99,6 +99,15 @@ DateOrder parse_date_order(const std::string& text) {
   refuse("--date-order", "dmy or mdy", text);
 }
 
+// jq and JSONPath write `.data[]` and `$.data[*]`.
+std::string parse_json_path(std::string_view text) {
+  std::string_view path = text;
+  if (path.starts_with("$.") || path.starts_with('.')) path.remove_prefix(path.find('.') + 1);
+  if (path.ends_with("[]") || path.ends_with("[*]")) path = path.substr(0, path.rfind('['));
+  if (path.empty()) refuse("--json-path", "keys between points, such as data.items", text);
+  return std::string(path);
+}
+
 uint64_t parse_first_line(const std::string& text) {
   const uint64_t skipped = parse_quantity(text, Unit::count, "--skip");
   if (skipped == UINT64_MAX) refuse("--skip", "a smaller number", text);
@@ -121,10 +130,16 @@ std::vector<Flag> input_flags(InputOptions& options) {
        }},
       {"--encoding", "NAME", "The input's encoding, such as windows-1252 (default: UTF-8)",
        [&](Text text) { options.encoding = text; }},
+      {"--json-path", "KEY.KEY", "The array of a JSON document that holds the rows",
+       [&](Text text) { options.json_path = parse_json_path(text); }},
       {"--skip", "N", "The table starts after N lines (default: after any titles)",
        [&](Text text) { options.first_line = parse_first_line(text); }},
       {"--skip-last", "N", "Drop a trailer of N lines; blank lines after it do not count",
        [&](Text text) { options.skip_last = parse_quantity(text, Unit::count, "--skip-last"); }},
+      {"--skip-under-header", "N", "Drop N rows under the header, such as a row of units",
+       [&](Text text) {
+         options.skip_under_header = parse_quantity(text, Unit::count, "--skip-under-header");
+       }},
       switch_flag("--no-header", "The first row is data; columns match by position",
                   options.no_header),
       {"--names", "A,B", "Names for the columns, with --no-header",
@@ -142,6 +157,8 @@ std::vector<Flag> input_flags(InputOptions& options) {
       switch_flag("--all-text", "Infer no types: new columns are text", options.all_text),
       {"--decimal", "point|comma", "The decimal mark; the other one groups digits",
        [&](Text text) { options.decimal_mark = parse_decimal_mark(text); }},
+      {"--amount", "COLUMN", "Its numbers are written as money, such as $12.50 or (250)",
+       [&](Text text) { options.amounts.push_back(text); }, kRepeatable},
       {"--date-order", "dmy|mdy", "Whether 01/02/2026 starts with the day or the month",
        [&](Text text) { options.date_order = parse_date_order(text); }},
       {"--date-format", "COLUMN=PATTERN",

@@ -25,7 +25,7 @@ constexpr std::array kNamedFormats{
     NamedFormat{"csv", SourceFormat::csv},         NamedFormat{"tsv", SourceFormat::csv},
     NamedFormat{"jsonl", SourceFormat::json},      NamedFormat{"ndjson", SourceFormat::json},
     NamedFormat{"json", SourceFormat::json},       NamedFormat{"bcp", SourceFormat::bcp},
-    NamedFormat{"parquet", SourceFormat::parquet},
+    NamedFormat{"parquet", SourceFormat::parquet}, NamedFormat{"geojson", SourceFormat::json},
 };
 
 std::optional<SourceFormat> format_named(std::string_view name) {
@@ -65,7 +65,14 @@ SourceFormat format_of(std::string_view name, const InputOptions& options) {
                     options.format));
   }
   if (!options.format.empty()) return parse_format(options.format);
-  return format_named(extension_of(uncompressed_name(name))).value_or(SourceFormat::csv);
+  return format_named(extension_of(uncompressed_name(name)))
+      .value_or(options.json_path.empty() ? SourceFormat::csv : SourceFormat::json);
+}
+
+bool is_json_document(std::string_view name, const InputOptions& options) {
+  const std::string format =
+      options.format.empty() ? extension_of(uncompressed_name(name)) : options.format;
+  return format == "json" || format == "geojson";
 }
 
 std::string stem_of(std::string_view name) { return uncompressed_name(name).stem(); }

@@ -17,6 +17,9 @@ SourceFormat parse_format(std::string_view name);
 // The format of the file or stream `name`: by the flags, else by its extension, else CSV.
 SourceFormat format_of(std::string_view name, const InputOptions& options);
 
+// Whether JSON is named as one document, and not as an object on each line.
+bool is_json_document(std::string_view name, const InputOptions& options);
+
 // A file's name without its folder, its extension, and any .gz or .zst after that.
 std::string stem_of(std::string_view name);
 

@@ -15,8 +15,13 @@ using Word = std::string_view;
 // About what the text means.
 inline constexpr Word header = "header";
 inline constexpr Word header_again = "header-again";
+inline constexpr Word joined = "joined";
+inline constexpr Word markup = "markup";
+inline constexpr Word one_row = "one-row";
 inline constexpr Word total = "total";
+inline constexpr Word trailing_separator = "trailing-separator";
 inline constexpr Word units = "units";
+inline constexpr Word unnamed = "unnamed";
 
 // About where the rows come from.
 inline constexpr Word masks = "masks";
@@ -43,12 +48,12 @@ inline constexpr Word shrink = "shrink";
 inline constexpr Word triggers = "triggers";
 
 inline constexpr std::array kWords{
-    bookmark_ahead, changed_rows, late_rows,    open_transactions,
-    other_schema,   row_security, masks,        old_timestamps,
-    raw_parts,      header,       header_again, total,
-    units,          hex,          lost_digits,  missing_columns,
-    repeat,         sequence,     shared_keys,  shrink,
-    triggers,       stream,
+    header,         header_again,       joined,       markup,         one_row,
+    total,          trailing_separator, units,        unnamed,        masks,
+    old_timestamps, raw_parts,          stream,       bookmark_ahead, changed_rows,
+    late_rows,      open_transactions,  other_schema, row_security,   hex,
+    lost_digits,    missing_columns,    repeat,       sequence,       shared_keys,
+    shrink,         triggers,
 };
 
 }  // namespace waybill::allow

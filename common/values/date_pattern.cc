@@ -17,7 +17,7 @@ namespace {
 
 constexpr std::array<std::string_view, 7> kWeekdays{"monday", "tuesday",  "wednesday", "thursday",
                                                     "friday", "saturday", "sunday"};
-constexpr std::string_view kNumberDirectives = "YymdejHIMSsf";
+constexpr std::string_view kNumberDirectives = "YymdejHIMSsQf";
 constexpr int kFirstTwoDigitYear = 69;  // As POSIX has it: 69 is 1969, and 68 is 2068.
 
 // The pattern without abbreviations. `%-d` says that there is no padding, which reading never
@@ -116,6 +116,7 @@ class PatternReader {
         require(east_.has_value());
         break;
       case 's': take_epoch_seconds(); break;
+      case 'Q': take_epoch_milliseconds(); break;
       default: require(cursor_.take('%'));
     }
   }
@@ -129,6 +130,15 @@ class PatternReader {
     epoch_seconds_ = before_epoch_ ? -seconds : seconds;
   }
 
+  void take_epoch_milliseconds() {
+    take_epoch_seconds();
+    const int64_t milliseconds = epoch_seconds_.value();
+    epoch_seconds_ = milliseconds / 1000;
+    const std::string digits = fmt::format("{:03}", std::abs(milliseconds % 1000));
+    TextCursor fraction(digits);
+    if (misfit_ == Misfit::none) misfit_ = take_fraction(fraction, rule_, nanos_);
+  }
+
   Misfit assemble_instant(WallTime& value) const {
     constexpr int64_t kFirst = kFirstDay * kSecondsPerDay;
     const bool borrows = before_epoch_ && nanos_ != 0;
@@ -138,6 +148,8 @@ class PatternReader {
              .time = {.seconds = static_cast<int32_t>((seconds - kFirst) % kSecondsPerDay),
                       .nanos = borrows ? static_cast<uint32_t>(kNanosPerSecond) - nanos_ : nanos_},
              .east = 0};
+    // No zone is written, so a column without one drops none: it gets the time in UTC.
+    if (rule_.type.kind == Kind::timestamp) value.east.reset();
     return Misfit::none;
   }
 
@@ -188,7 +200,7 @@ std::string directives_of(std::string_view pattern) {
   std::string letters;
   for (size_t at = plain.find('%'); at != std::string::npos; at = plain.find('%', at + 2)) {
     const char letter = plain[at + 1];
-    if (std::string_view("YymbBdejaAHIMSfpzs%").find(letter) == std::string_view::npos) {
+    if (std::string_view("YymbBdejaAHIMSfpzsQ%").find(letter) == std::string_view::npos) {
       refuse_pattern(pattern, "has the unknown directive " + quote(plain.substr(at, 2)));
     }
     if (letter != '%') letters += letter;
@@ -222,7 +234,8 @@ Kind pattern_kind(std::string_view pattern) {
   if (has("Yy") && has("HI") && !has("dej")) refuse_pattern(pattern, "has an hour but no day");
   if (has("s") && letters != "s" && letters != "sf")
     refuse_pattern(pattern, "has other parts beside %s");
-  if (has("Yys") && has("HIs")) return has("zs") ? Kind::timestamp_tz : Kind::timestamp;
+  if (has("Q") && letters != "Q") refuse_pattern(pattern, "has other parts beside %Q");
+  if (has("YysQ") && has("HIsQ")) return has("zsQ") ? Kind::timestamp_tz : Kind::timestamp;
   if (!has("Yy") && !has("HI")) refuse_pattern(pattern, "has neither a year nor an hour");
   return has("Yy") ? Kind::date : Kind::time;
 }

@@ -13,7 +13,10 @@ constexpr std::string_view kRoundAdvice = " (--round COLUMN rounds it)";
 constexpr std::string_view kDstAdvice = " (choose an instant with --dst earlier or --dst later)";
 
 std::string unlike(std::string_view example) {
-  return fmt::format("is not {} (--date-format COLUMN=PATTERN reads other spellings)", example);
+  return fmt::format(
+      "is not {} (--date-format COLUMN=PATTERN reads other spellings, such as %s or %Q for seconds "
+      "or milliseconds since 1970)",
+      example);
 }
 
 std::string explain_spelling(const ValueRule& rule) {
@@ -76,7 +79,9 @@ std::string explain(Misfit misfit, const ValueRule& rule) {
   switch (misfit) {
     case Misfit::none: break;
     case Misfit::spelling: return explain_spelling(rule);
-    case Misfit::range: return explain_range(rule.type);
+    case Misfit::range:
+      return explain_range(rule.type) +
+             (rule.spelling.date_format == "%s" ? " (the pattern %Q reads milliseconds)" : "");
     case Misfit::too_precise: return explain_precision(rule);
     case Misfit::too_long:
       return fmt::format("is longer than the column's {} {}", rule.type.length,
@@ -84,6 +89,7 @@ std::string explain(Misfit misfit, const ValueRule& rule) {
     case Misfit::code:
       return "would not stay as it is written in a column that an earlier load took for numbers "
              "(--widen-columns makes the column text, and --allow lost-digits stores the number)";
+    case Misfit::amount: return "is written as an amount of money (--amount COLUMN reads it)";
     case Misfit::zone: return "has a time zone, which the column would drop";
     case Misfit::no_zone:
       return fmt::format(

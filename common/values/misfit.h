@@ -16,6 +16,7 @@ enum class Misfit : uint8_t {
   too_precise,     // More digits after the mark than the type keeps.
   too_long,        // More characters than the type keeps.
   code,            // Would lose what may make it a code, such as leading zeros.
+  amount,          // Written as money. Needs --amount.
   zone,            // Has a zone that the type would drop.
   no_zone,         // Has none, and the target's own is not UTC. Needs --timezone.
   ambiguous_mark,  // Needs --decimal.

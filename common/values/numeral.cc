@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
+#include <utility>
 
 #include "common/text/ascii.h"
 #include "common/values/text_cursor.h"
@@ -12,6 +14,15 @@ namespace {
 // Beyond any type's range, and far from overflowing a scale.
 constexpr int32_t kHugeExponent = 100'000'000;
 constexpr std::string_view kMinusSign = "\u2212";
+constexpr auto kSpaces = std::to_array<std::string_view>({" ", "\u00A0", "\u202F"});
+// A list, since other letters beside a number may change its size or its sign: 5K, 5 MIO, 5 CR.
+constexpr auto kCurrencies = std::to_array<std::string_view>(
+    {"$",   "€",   "£",   "¥",   "￥",  "₹",   "₩",   "₽",   "₺",   "₪",   "₫",   "₱",
+     "₦",   "₴",   "฿",   "R$",  "A$",  "C$",  "US$", "AU$", "CA$", "HK$", "MX$", "NZ$",
+     "kr",  "zł",  "Kč",  "Ft",  "円",  "元",  "AED", "ARS", "AUD", "BRL", "CAD", "CHF",
+     "CLP", "CNY", "COP", "CZK", "DKK", "EUR", "GBP", "HKD", "HUF", "IDR", "ILS", "INR",
+     "JPY", "KRW", "MXN", "MYR", "NGN", "NOK", "NZD", "PHP", "PLN", "RON", "RUB", "SAR",
+     "SEK", "SGD", "THB", "TRY", "TWD", "UAH", "USD", "VND", "ZAR"});
 
 char other_mark(char mark) { return mark == '.' ? ',' : '.'; }
 
@@ -31,6 +42,7 @@ bool take_whole(TextCursor& cursor, char mark, Numeral& numeral) {
   const std::string_view group_mark = find_group_mark(cursor.rest(), mark);
   while (!group_mark.empty() && cursor.take_word(group_mark)) {
     numeral.grouped = true;
+    numeral.spaced = std::ranges::count(kSpaces, group_mark) > 0;
     if (cursor.take_digits().size() != kGroupDigits) return false;
   }
   numeral.whole = start.substr(0, start.size() - cursor.rest().size());
@@ -41,14 +53,36 @@ bool take_exponent(TextCursor& cursor, Numeral& numeral) {
   numeral.has_exponent = cursor.take_word("e");
   if (!numeral.has_exponent) return true;
   const bool negative = cursor.take('-');
-  const bool has_sign = negative || cursor.take('+');
+  numeral.signed_exponent = negative || cursor.take('+');
   const std::string_view digits = cursor.take_digits();
   for (const char digit : digits) {
     numeral.exponent = std::min((numeral.exponent * 10) + (digit - '0'), kHugeExponent);
   }
   if (negative) numeral.exponent = -numeral.exponent;
-  if (numeral.whole == "0" && !numeral.has_mark && !has_sign) numeral.code = true;
+  if (numeral.whole == "0" && !numeral.has_mark && !numeral.signed_exponent) numeral.code = true;
   return !digits.empty() && !numeral.grouped;
+}
+
+// Takes the longest of `signs` that stands at either end of `text`.
+bool strip(std::string_view& text, std::span<const std::string_view> signs) {
+  std::string_view rest = text;
+  for (const std::string_view sign : signs) {
+    if (sign.size() <= text.size() - rest.size()) continue;
+    if (text.starts_with(sign)) {
+      rest = text.substr(sign.size());
+    } else if (text.ends_with(sign)) {
+      rest = text.substr(0, text.size() - sign.size());
+    }
+  }
+  return std::exchange(text, rest).size() != rest.size();
+}
+
+bool strip_minus(std::string_view& text) {
+  if (!text.starts_with('(') || !text.ends_with(')')) {
+    return strip(text, std::to_array<std::string_view>({"-", kMinusSign}));
+  }
+  text = text.substr(1, text.size() - 2);
+  return true;
 }
 
 }  // namespace
@@ -68,15 +102,37 @@ std::optional<Numeral> parse_numeral(std::string_view text, char mark) {
   return numeral;
 }
 
+std::optional<Numeral> parse_amount(std::string_view text, char mark) {
+  if (std::optional<Numeral> plain = parse_numeral(text, mark)) return plain;
+  text = trim_blanks(text);
+  bool negative = false;
+  bool currency = false;
+  while (text.size() > 1 && !(is_digit(text.front()) && is_digit(text.back()))) {
+    if (!negative && strip_minus(text)) {
+      negative = true;
+    } else if (!currency && strip(text, kCurrencies)) {
+      currency = true;
+    } else if (!strip(text, kSpaces)) {
+      break;
+    }
+  }
+  std::optional<Numeral> numeral = parse_numeral(text, mark);
+  if (!numeral || numeral->negative || numeral->has_exponent) return std::nullopt;
+  numeral->negative = negative;
+  return numeral;
+}
+
 Misfit read_numeral(std::string_view text, const ValueRule& rule, Numeral& numeral) {
   const Spelling& spelling = rule.spelling;
   const char mark = spelling.decimal_mark == DecimalMark::comma ? ',' : '.';
-  const std::optional<Numeral> parsed = parse_numeral(text, mark);
+  const auto parse = spelling.amount ? parse_amount : parse_numeral;
+  const std::optional<Numeral> parsed = parse(text, mark);
   if (!parsed) {
-    return parse_numeral(text, other_mark(mark)) ? Misfit::ambiguous_mark : Misfit::spelling;
+    if (parse(text, other_mark(mark))) return Misfit::ambiguous_mark;
+    return parse_amount(text, '.') || parse_amount(text, ',') ? Misfit::amount : Misfit::spelling;
   }
   if (spelling.decimal_mark == DecimalMark::undecided) {
-    if (parsed->grouped || (parsed->has_mark && parse_numeral(text, ','))) {
+    if (parsed->grouped || (parsed->has_mark && parse(text, ','))) {
       return Misfit::ambiguous_mark;
     }
   } else if (parsed->grouped && !parsed->has_mark && !spelling.grouped_digits) {

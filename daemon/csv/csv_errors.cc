@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "common/model/allow.h"
 #include "common/text/printable.h"
 
 namespace waybill {
@@ -12,6 +13,11 @@ namespace {
 constexpr std::string_view kQuoteAdvice =
     "A quote inside a quoted field must be written twice (\"\"). If the file has a backslash "
     "before it instead, add --escape '\\'; if its quotes are ordinary characters, --quote none.";
+
+std::string advise_one_column(std::string_view delimiter) {
+  return fmt::format("If each line is one value, name a separator that none holds: --delimiter {}.",
+                     delimiter == "\t" ? "'|'" : "tab");
+}
 
 }  // namespace
 
@@ -88,6 +94,9 @@ Error CsvErrors::field_count(const Row& row, size_t found, size_t expected, bool
       found > expected
           ? "Put quotes around any value that holds the separator."
           : "Add the missing fields, or remove the line; --skip-last N drops a trailer.";
+  if (found < expected && std::string_view(row.text, row.size).find('"') != std::string::npos) {
+    advice += " If quotes are ordinary characters here, add --quote none.";
+  }
   if (first_row || expected == 1) {
     advice +=
         " If the table starts further down, add --skip N; for another separator, --delimiter.";
@@ -97,6 +106,30 @@ Error CsvErrors::field_count(const Row& row, size_t found, size_t expected, bool
                         expected, quote({row.text, row.size}), advice));
 }
 
+Error CsvErrors::summary(uint64_t line, uint64_t header_line) const {
+  return at(codes::field_count_mismatch, line,
+            fmt::format("the lines from here on look like a summary, above a table of another "
+                        "width whose header is line {}. To load that table, pass --skip {}.",
+                        header_line, header_line - 1));
+}
+
+Error CsvErrors::trailing_separator(uint64_t line, bool has_one) const {
+  return at(codes::field_count_mismatch, line,
+            fmt::format("the row {}. If a value holds the separator, put quotes around it. If a "
+                        "separator at the end of a row means nothing, pass --allow {}.",
+                        has_one ? "has more fields than columns, and those at its end are empty"
+                                : "does not end in a separator, as the first rows do",
+                        allow::trailing_separator));
+}
+
+Error CsvErrors::unnamed_value(const Row& row) const {
+  return at(codes::field_count_mismatch, row.line,
+            fmt::format("the row has a value in a last column that has no name, and that was left "
+                        "out since the first rows have none: {}. Put quotes around any value that "
+                        "holds the separator, or load that column with --allow {}.",
+                        quote({row.text, row.size}), allow::unnamed));
+}
+
 Error CsvErrors::unclear_separator(std::string_view one, std::string_view other) const {
   return {codes::ambiguous_input,
           fmt::format("{} reads as a table with either {} or {} between its fields. Choose with "
@@ -104,12 +137,52 @@ Error CsvErrors::unclear_separator(std::string_view one, std::string_view other)
                       name_, quote(one), quote(other))};
 }
 
-Error CsvErrors::unclear_start(uint64_t first_line, uint64_t table_line) const {
+Error CsvErrors::unclear_start(uint64_t first_line, uint64_t table_line,
+                               std::string_view delimiter) const {
   return at(codes::ambiguous_input, first_line,
             fmt::format("this could be a title, but line {} looks more like data than a header. "
                         "Say where the table starts with --skip N (--skip {} if this is its "
-                        "header), and add --no-header if it has none.",
-                        table_line, first_line - 1));
+                        "header), and add --no-header if it has none. {}",
+                        table_line, first_line - 1, advise_one_column(delimiter)));
+}
+
+Error CsvErrors::unclear_titles(uint64_t first_line, uint64_t table_line,
+                                std::string_view delimiter) const {
+  return at(
+      codes::ambiguous_input, first_line,
+      fmt::format("this could be a title above a table, or the header of one column whose "
+                  "values hold {}. If line {} is the table's header, pass --skip {}. {}",
+                  quote(delimiter), table_line, table_line - 1, advise_one_column(delimiter)));
+}
+
+Error CsvErrors::unclear_names(uint64_t line) const {
+  return at(codes::ambiguous_input, line,
+            fmt::format("the first row looks like the rows under it. If it is data, pass "
+                        "--no-header; if it holds the names of the columns, --allow {}.",
+                        allow::header));
+}
+
+Error CsvErrors::unclear_labels(uint64_t header_line, uint64_t line, uint64_t rows) const {
+  return at(codes::ambiguous_input, line,
+            fmt::format(
+                "the row is unlike those under it. If it holds units, pass --skip-under-header {}; "
+                "if it is the header and line {} is a title, --skip {}; if it is data, --allow {}.",
+                rows, header_line, line - 1, allow::units));
+}
+
+Error CsvErrors::unclear_quotes(uint64_t line, uint64_t last_line) const {
+  return at(codes::ambiguous_input, line,
+            fmt::format("quotes make one value of the text from here to line {}, but each of these "
+                        "lines is a whole row without them. If quotes are ordinary characters "
+                        "here, pass --quote none; if they enclose a value, --quote '\"'.",
+                        last_line));
+}
+
+Error CsvErrors::header_again(uint64_t line) const {
+  return at(codes::ambiguous_input, line,
+            fmt::format("the row repeats the header. If files were joined, --allow {} drops such "
+                        "rows; if they are data, --allow {} loads them.",
+                        allow::joined, allow::header_again));
 }
 
 Error CsvErrors::unclear_header(uint64_t line, uint64_t rival_line) const {

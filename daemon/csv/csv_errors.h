@@ -30,8 +30,16 @@ class CsvErrors {
   Error long_row(uint64_t line) const;
   Error too_many_columns(uint64_t line) const;
   Error field_count(const Row& row, size_t found, size_t expected, bool first_row) const;
+  Error summary(uint64_t line, uint64_t header_line) const;
+  Error trailing_separator(uint64_t line, bool has_one) const;
+  Error unnamed_value(const Row& row) const;
   Error unclear_separator(std::string_view one, std::string_view other) const;
-  Error unclear_start(uint64_t first_line, uint64_t table_line) const;
+  Error unclear_start(uint64_t first_line, uint64_t table_line, std::string_view delimiter) const;
+  Error unclear_titles(uint64_t first_line, uint64_t table_line, std::string_view delimiter) const;
+  Error unclear_names(uint64_t line) const;
+  Error unclear_labels(uint64_t header_line, uint64_t line, uint64_t rows) const;
+  Error unclear_quotes(uint64_t line, uint64_t last_line) const;
+  Error header_again(uint64_t line) const;
   Error unclear_header(uint64_t line, uint64_t rival_line) const;
 
   // For the splitter's unfinished row.

@@ -7,16 +7,20 @@
 #include <utility>
 #include <vector>
 
+#include "common/model/allow.h"
 #include "common/text/ascii.h"
 #include "common/text/printable.h"
 #include "daemon/csv/csv_errors.h"
 #include "daemon/csv/decoding_stream.h"
 #include "daemon/csv/escapes.h"
+#include "daemon/csv/header_watch.h"
 #include "daemon/csv/layout.h"
 #include "daemon/csv/line_buffer.h"
 #include "daemon/csv/null_words.h"
 #include "daemon/csv/origin_keeper.h"
+#include "daemon/csv/skipped_lines.h"
 #include "daemon/csv/splitter.h"
+#include "daemon/csv/survey.h"
 #include "daemon/csv/suspicions.h"
 #include "daemon/csv/trailer_stream.h"
 
@@ -26,20 +30,8 @@ namespace {
 // How many of the longest rows --skip-last may hold back.
 constexpr uint64_t kLongRowsInTrailer = 4;
 
-// Lines of one kind that were passed over.
-struct Skipped {
-  uint64_t count = 0;
-  uint64_t first_line = 0;
-
-  void add(uint64_t line) {
-    if (count++ == 0) first_line = line;
-  }
-
-  std::string describe(std::string_view kind) const {
-    return count == 1 ? fmt::format("1 {} (line {})", kind, first_line)
-                      : fmt::format("{} {}s (the first is line {})", count, kind, first_line);
-  }
-};
+// How far under the first line a table may start, for the lines above it to pass for a summary.
+constexpr uint64_t kMostSummaryLines = 32;
 
 std::string name_separator(const std::string& delimiter) {
   if (delimiter == ",") return "comma";
@@ -55,12 +47,14 @@ class CsvSource final : public RowSource {
             uint64_t max_row_bytes, Excerpt excerpt)
       : errors_(std::move(name), options.encoding, max_row_bytes),
         max_row_bytes_(max_row_bytes),
-        keep_empty_rows_(options.keep_empty_rows),
+        options_(options),
         buffer_(without_trailer(std::move(bytes), options.skip_last), max_row_bytes),
         layout_(read_layout(buffer_, options, errors_)),
+        survey_(survey_table(buffer_, layout_, options, errors_, excerpt.whole)),
         splitter_(layout_.dialect, layout_.table_line - 1 + excerpt.first_line) {
     if (keeps_origins(options)) origins_.emplace();
     read_heading(options);
+    if (excerpt.whole) under_header_ = options.skip_under_header;
     if (excerpt.repeats_first) unchecked_ = 1;
     null_words_ = NullWords(options, heading_.headers);
   }
@@ -70,10 +64,7 @@ class CsvSource final : public RowSource {
   std::span<const Row> next() override {
     if (leading_nulls_ > 0) return next_leading_null();
     while (!fault_) {
-      if (unchecked_ == splitter_.rows().size() && !split_more()) {
-        ended_ = true;
-        return {};
-      }
+      if (unchecked_ == splitter_.rows().size() && !split_more()) return {};
       if (const std::span<const Row> rows = check_rows(); !rows.empty()) return rows;
     }
     throw Error(*fault_);
@@ -85,31 +76,14 @@ class CsvSource final : public RowSource {
   }
 
   SourceRemarks remarks() const override {
-    SourceRemarks remarks{.skipped_lines = lines_above_ + blank_lines_.count + empty_rows_.count +
-                                           trailer_.lines};
-    const auto warn = [&](const std::string& what) {
-      remarks.warnings.push_back(fmt::format("{}: skipped {}", errors_.name(), what));
-    };
-    if (layout_.titles > 0) {
-      warn(fmt::format("the title {} and took line {} as the header; --skip N chooses another",
-                       quote(layout_.first_title), layout_.table_line));
-    }
-    if (blank_lines_.count > 0) warn(blank_lines_.describe("blank line"));
-    if (empty_rows_.count > 0) {
-      warn(empty_rows_.describe("empty row") + "; --keep-empty-rows loads such rows as NULLs");
-    }
-    if (!trailer_.first_text.empty()) {
-      warn(
-          fmt::format("the trailer from line {} on: {}", trailer_.first_line, trailer_.first_text));
-    }
-    const auto doubt = [&](uint64_t line, std::string_view what) {
-      remarks.warnings.push_back(fmt::format("{}, line {}: {}", errors_.name(), line, what));
-    };
-    if (header_in_doubt_) {
-      doubt(layout_.table_line, "the header looks like data; if it is, add --no-header");
-    }
-    if (ended_ && total_line_ != 0) {
-      doubt(total_line_, "the last row looks like a total; if it is, --skip-last 1 drops it");
+    SourceRemarks remarks = skipped_.remarks(errors_.name(), layout_);
+    remarks.last_line = options_.skip_last == 0
+                            ? skipped_.empty.last_line
+                            : skipped_.trailer.first_line + options_.skip_last - 1;
+    if (survey_.header_is_odd) {
+      remarks.warnings.push_back(
+          fmt::format("{}, line {}: the header looks like data; if it is, add --no-header",
+                      errors_.name(), layout_.table_line));
     }
     return remarks;
   }
@@ -117,8 +91,8 @@ class CsvSource final : public RowSource {
  private:
   std::unique_ptr<ByteStream> without_trailer(std::unique_ptr<ByteStream> bytes, uint64_t lines) {
     if (lines == 0) return bytes;
-    return std::make_unique<TrailerStream>(std::move(bytes), lines,
-                                           kLongRowsInTrailer * max_row_bytes_, errors_, trailer_);
+    return std::make_unique<TrailerStream>(
+        std::move(bytes), lines, kLongRowsInTrailer * max_row_bytes_, errors_, skipped_.trailer);
   }
 
   // The splitter's rows lie in our own buffer.
@@ -143,27 +117,43 @@ class CsvSource final : public RowSource {
         heading_.headers.emplace_back(cells[i].null() ? "" : first.value(cells[i]));
       }
     }
+    const size_t named = heading_.headers.size();
+    if (survey_.columns != 0) heading_.headers.resize(survey_.columns);
     width_ = heading_.headers.size();
+    fields_ = survey_.fields != 0 ? survey_.fields : named;
+    has_unnamed_ = std::min(named, fields_) > width_;
     if (origins_) {
-      origins_->set_layout({.delimiter = layout_.dialect.delimiter,
-                            .header = std::string(options.no_header ? "" : first.origin->text)},
-                           width_);
+      const std::string& delimiter = layout_.dialect.delimiter;
+      origins_->set_layout(
+          {.delimiter = delimiter,
+           .header = options.no_header ? "" : fit_header(first.origin->text, named, delimiter)},
+          width_);
+    }
+    if (!options.no_header && !survey_.header_may_recur && !allows(options, allow::header_again)) {
+      header_watch_ = HeaderWatch(heading_.headers);
     }
     unchecked_ = options.no_header ? 0 : 1;
-    if (options.no_header && width_ == 1) leading_nulls_ = layout_.blank_lines;
-    lines_above_ = layout_.table_line - 1 - leading_nulls_;
+    if (options.no_header && fields_ == 1) leading_nulls_ = layout_.blank_lines;
+    skipped_.above = layout_.table_line - 1 - leading_nulls_;
 
-    header_in_doubt_ =
-        !options.no_header && options.first_line == 0 && looks_like_data(heading_.headers);
+    heading_.header_doubt = survey_.header_doubt;
     heading_.positional = options.no_header && options.names.empty();
     heading_.comma_separated = layout_.dialect.delimiter == ",";
     if (options.delimiter.empty()) {
       heading_.guesses.push_back(
           {"separator", name_separator(layout_.dialect.delimiter), "--delimiter"});
     }
-    if (options.first_line == 0 && lines_above_ > 0) {
-      heading_.guesses.push_back({"skipped lines", std::to_string(lines_above_), "--skip"});
+    if (options.first_line == 0 && skipped_.above > 0) {
+      heading_.guesses.push_back({"skipped lines", std::to_string(skipped_.above), "--skip"});
     }
+  }
+
+  // With as many fields as the rows have, so that rejected ones can be read again.
+  std::string fit_header(std::string_view text, size_t named, const std::string& delimiter) const {
+    for (; named > fields_; --named) text = text.substr(0, text.rfind(delimiter));
+    std::string header(text);
+    for (; named < fields_; ++named) header += delimiter;
+    return header;
   }
 
   // Blank lines at the very top turn out to be values once the table is known to have one column.
@@ -212,83 +202,125 @@ class CsvSource final : public RowSource {
   // Returns the splitter's rows as far as the first fault, without those that are skipped.
   std::span<const Row> check_rows() {
     const std::span<Row> rows = splitter_.rows();
+    const bool line_breaks = splitter_.row_line() - rows.front().line != rows.size();
+    const bool wary = line_breaks || fields_ > width_ || under_header_ > 0;
     size_t kept = 0;
     for (size_t i = std::exchange(unchecked_, rows.size()); i < rows.size(); ++i) {
       Row& row = rows[i];
       const std::span<Cell> cells = splitter_.cells(i);
-      if (cells.size() != width_ || cells[0].null() || row.size > max_row_bytes_) [[unlikely]] {
-        if (skip_if_empty(row, cells)) continue;
-        if (mark_if_flawed(row, cells.size())) {
-          rows[kept++] = row;
-          continue;
+      if (cells.size() != fields_ || cells[0].null() || row.size > max_row_bytes_ || wary ||
+          header_watch_.suspects(row)) [[unlikely]] {
+        if (skips(row, cells)) continue;
+        fault_ = find_doubt(i);
+        if (!fault_ && !fits(row, cells)) {
+          if (mark_if_flawed(row, cells.size())) {
+            rows[kept++] = row;
+            continue;
+          }
+          fault_ = explain_width(i, !any_rows_ && kept == 0).failure();
         }
-        fault_ = find_fault(row, cells.size(), kept);
         if (fault_) break;
       }
       null_words_.apply(row, cells);  // First, since `\N` may be such a word and `\\N` is not.
       unescape(row, cells);
       rows[kept++] = row;
     }
-    if (kept > 0) note_last_row(rows[kept - 1]);
     any_rows_ = any_rows_ || kept > 0;
     return rows.first(kept);
   }
 
-  void note_last_row(const Row& row) {
-    const bool total =
-        width_ > 1 && !row.cells[0].null() && looks_like_total(row.value(row.cells[0]));
-    total_line_ = total ? row.line : 0;
-  }
-
-  bool skip_if_empty(const Row& row, std::span<const Cell> cells) {
-    if (width_ == 1) return false;
-    if (cells.size() == 1 && trim_blanks({row.text, row.size}).empty()) {
-      blank_lines_.add(row.line);
-      return true;
+  bool skips(const Row& row, std::span<const Cell> cells) {
+    if (fields_ > 1 && cells.size() == 1 && trim_blanks({row.text, row.size}).empty()) {
+      skipped_.blank.add(row.line);
+    } else if (fields_ > 1 && !options_.keep_empty_rows &&
+               std::ranges::all_of(cells, &Cell::null)) {
+      skipped_.empty.add(row.line);
+    } else if (under_header_ > 0) {
+      --under_header_;
+      skipped_.under_header.add(row.line);
+    } else if (header_watch_.finds(row, cells) && allows(options_, allow::joined)) {
+      skipped_.headers.add(row.line);
+    } else {
+      return false;
     }
-    if (keep_empty_rows_ || !std::ranges::all_of(cells, &Cell::null)) return false;
-    empty_rows_.add(row.line);
     return true;
   }
 
-  bool mark_if_flawed(Row& row, size_t width) {
-    if (!origins_ || width == width_ || row.size > max_row_bytes_) return false;
-    origins_->mark_flawed(
-        row, fmt::format("has {} field{}, not {}", width, width == 1 ? "" : "s", width_));
-    return true;
-  }
-
-  std::optional<Failure> find_fault(const Row& row, size_t width, size_t rows_before) const {
+  // What stops the load even if rows may be set aside.
+  std::optional<Failure> find_doubt(size_t index) {
+    const std::span<const Row> rows = splitter_.rows();
+    const Row& row = rows[index];
+    const std::span<const Cell> cells = splitter_.cells(index);
     if (row.size > max_row_bytes_) return errors_.long_row(row.line).failure();
-    if (width > kMaxColumns) return errors_.too_many_columns(row.line).failure();
-    if (width == width_) return std::nullopt;
-    return errors_.field_count(row, width, width_, !any_rows_ && rows_before == 0).failure();
+    if (header_watch_.finds(row, cells)) {
+      const std::string& doubt = survey_.header_doubt;
+      return (doubt.empty() ? errors_.header_again(row.line) : Error(codes::ambiguous_input, doubt))
+          .failure();
+    }
+    const uint64_t end = index + 1 < rows.size() ? rows[index + 1].line : splitter_.row_line();
+    if (end > row.line + 1 && options_.quote.empty() && !layout_.dialect.escape &&
+        joins_whole_rows(row, cells, layout_.dialect.delimiter)) {
+      return errors_.unclear_quotes(row.line, end - 1).failure();
+    }
+    return std::nullopt;
+  }
+
+  // It has a field for each column, and nothing after them.
+  bool fills_columns(const Row& row, std::span<const Cell> cells) const {
+    return cells.size() >= width_ && std::ranges::all_of(cells.subspan(width_), [&](Cell cell) {
+             return cell.null() || trim_blanks(row.value(cell)).empty();
+           });
+  }
+
+  bool fits(const Row& row, std::span<const Cell> cells) const {
+    return fills_columns(row, cells) &&
+           (cells.size() == fields_ || allows(options_, allow::trailing_separator));
+  }
+
+  bool mark_if_flawed(Row& row, size_t fields) {
+    if (!origins_) return false;
+    origins_->mark_flawed(row, fmt::format("has {} field{}, not {}", fields, fields == 1 ? "" : "s",
+                                           fields == fields_ ? width_ : fields_));
+    return true;
+  }
+
+  Error explain_width(size_t index, bool first_row) {
+    const Row& row = splitter_.rows()[index];
+    const std::span<const Cell> cells = splitter_.cells(index);
+    if (cells.size() > kMaxColumns) return errors_.too_many_columns(row.line);
+    if (cells.size() == fields_ && has_unnamed_) return errors_.unnamed_value(row);
+    if (fills_columns(row, cells))
+      return errors_.trailing_separator(row.line, cells.size() > fields_);
+    if (row.line < layout_.table_line + kMostSummaryLines) {
+      const uint64_t header = find_later_header(splitter_, index, fields_);
+      if (header != 0) return errors_.summary(layout_.table_line, header);
+    }
+    return errors_.field_count(row, cells.size(), cells.size() == fields_ ? width_ : fields_,
+                               first_row);
   }
 
   CsvErrors errors_;
   uint64_t max_row_bytes_;
-  bool keep_empty_rows_;
-  Trailer trailer_;
+  InputOptions options_;
+  SkippedLines skipped_;
   LineBuffer buffer_;
   Layout layout_;
+  Survey survey_;
   Splitter splitter_;
   SourceHeading heading_;
   NullWords null_words_;
+  HeaderWatch header_watch_;
   std::optional<OriginKeeper> origins_;
   size_t width_ = 0;
+  size_t fields_ = 0;         // In each row: more than `width_` if rows end in a separator.
+  bool has_unnamed_ = false;  // The header has some of those fields too.
 
-  size_t unchecked_ = 0;  // The first of the splitter's rows that `next` has not dealt with.
+  size_t unchecked_ = 0;       // The first of the splitter's rows that `next` has not dealt with.
+  uint64_t under_header_ = 0;  // Rows that are yet to be skipped.
   bool any_rows_ = false;
   std::optional<Failure> fault_;  // Held back until the rows before it have been returned.
   uint64_t leading_nulls_ = 0;
   Row leading_null_;
-
-  uint64_t lines_above_ = 0;
-  Skipped blank_lines_;
-  Skipped empty_rows_;
-  bool header_in_doubt_ = false;
-  uint64_t total_line_ = 0;  // Of the latest row, if that looks like a total.
-  bool ended_ = false;
 };
 
 }  // namespace
@@ -300,6 +332,15 @@ std::unique_ptr<RowSource> open_csv(std::unique_ptr<ByteStream> bytes, std::stri
     throw Error(codes::bad_usage,
                 "--names is for input without a header. Add --no-header, and also --skip 1 if the "
                 "names are to replace a header.");
+  }
+  if (options.no_header && options.skip_under_header > 0) {
+    throw Error(codes::bad_usage, "--skip-under-header needs a header. Use --skip instead.");
+  }
+  if (!options.json_path.empty()) {
+    throw Error(codes::bad_usage,
+                fmt::format("--json-path is for JSON, and {} is read as CSV. Drop it, or pass "
+                            "--format json.",
+                            name));
   }
   if (!options.encoding.empty()) bytes = decode_to_utf8(std::move(bytes), options.encoding);
   return std::make_unique<CsvSource>(std::move(bytes), std::move(name), options, max_row_bytes,

@@ -14,11 +14,12 @@ namespace waybill {
 struct Excerpt {
   uint64_t first_line = 1;     // What gives the later ones their true lines.
   bool repeats_first = false;  // The first record is no row, even with --no-header.
+  bool whole = false;          // It is all of the file after all, so its first rows are the file's.
 };
 
 // Reads as far as the header. `name` is what messages call the source, already fit to print.
 std::unique_ptr<RowSource> open_csv(std::unique_ptr<ByteStream> bytes, std::string name,
                                     const InputOptions& options, uint64_t max_row_bytes,
-                                    Excerpt excerpt = {});
+                                    Excerpt excerpt = {.whole = true});
 
 }  // namespace waybill

@@ -26,6 +26,24 @@ bool Dialect::allows(const std::string& separator) const {
   });
 }
 
+Padding Dialect::padding_of(std::string_view lines) const {
+  if (delimiter.size() != 1 || delimiter == " ") return Padding::none;
+  std::string_view line = lines.substr(0, lines.find_first_of("\r\n"));
+  line = line.substr(0, line.find_last_not_of(delimiter + ' ') + 1);
+  bool quoted = false;
+  bool any = false;
+  bool before = !escape;  // An escape may stand for the last space of a value.
+  for (size_t at = 0; at < line.size(); ++at) {
+    if (line[at] == quote) quoted = !quoted;
+    if (quoted || line[at] != delimiter.front()) continue;
+    if (line[at + 1] != ' ') return Padding::none;
+    any = true;
+    before = before && at > 0 && line[at - 1] == ' ';
+  }
+  if (!any) return Padding::none;
+  return before ? Padding::around : Padding::after;
+}
+
 Dialect stated_dialect(const InputOptions& options) {
   Dialect dialect{.delimiter = options.delimiter};
   if (options.quote == "none") {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "common/text/ascii.h"
+#include "daemon/csv/top.h"
 #include "daemon/csv/trial.h"
 
 namespace waybill {
@@ -17,52 +18,6 @@ namespace {
 
 constexpr std::array<std::string_view, 4> kSeparators{",", ";", "\t", "|"};
 constexpr size_t kSampleLines = 64;
-constexpr size_t kSampleBytes = size_t{1} << 20U;
-
-// The lines at the top of a source, with their numbers.
-class Top {
- public:
-  Top(LineBuffer& buffer, const CsvErrors& errors) : buffer_(buffer), errors_(errors) {}
-
-  uint64_t line() const { return line_; }
-
-  // The next lines, at most `count`. A line that cannot be read ends them, unless it is the first.
-  std::string_view peek(size_t count) {
-    size_t size = 0;
-    for (size_t taken = 0; taken < count && size < kSampleBytes; ++taken) {
-      while (buffer_.text().size() == size && buffer_.fill()) {
-      }
-      if (buffer_.text().size() == size) break;
-      size += first_line_bytes(buffer_.text().substr(size));
-    }
-    if (size == 0 && buffer_.beyond() != LineBuffer::Beyond::end) {
-      throw errors_.unreadable_line(buffer_, line_);
-    }
-    return buffer_.text().substr(0, size);
-  }
-
-  // The next line, without its ending.
-  std::optional<std::string_view> peek_line() {
-    const std::string_view text = peek(1);
-    if (text.empty()) return std::nullopt;
-    return text.substr(0, text.find_first_of("\r\n"));
-  }
-
-  void skip_to(uint64_t line) {
-    for (; line_ < line && !peek(1).empty(); ++line_) buffer_.consume(peek(1).size());
-  }
-
-  void skip_blank_lines() {
-    for (auto text = peek_line(); text && trim_blanks(*text).empty(); text = peek_line()) {
-      skip_to(line_ + 1);
-    }
-  }
-
- private:
-  LineBuffer& buffer_;
-  const CsvErrors& errors_;
-  uint64_t line_ = 1;
-};
 
 // The separator that a spreadsheet's first line, `sep=;`, names.
 std::optional<std::string> take_declared_separator(Top& top, const Dialect& stated) {
@@ -125,7 +80,10 @@ std::optional<Layout> choose_layout(Top& top, const std::vector<Dialect>& dialec
                                    tables[1].layout.dialect.delimiter);
   }
   if (best.layout.titles > 0 && best.starts_with_number) {
-    throw errors.unclear_start(top.line(), best.layout.table_line);
+    throw errors.unclear_start(top.line(), best.layout.table_line, best.layout.dialect.delimiter);
+  }
+  if (best.may_be_one_column) {
+    throw errors.unclear_titles(top.line(), best.layout.table_line, best.layout.dialect.delimiter);
   }
   if (best.rival_line != 0) throw errors.unclear_header(best.layout.table_line, best.rival_line);
   return best.layout;
@@ -150,7 +108,12 @@ Layout read_layout(LineBuffer& buffer, const InputOptions& options, const CsvErr
   const bool allow_titles = options.first_line == 0 && !options.no_header;
   Layout layout = choose_layout(top, dialects, allow_titles, errors)
                       .value_or(Layout{.dialect = dialects.front(), .table_line = top.line()});
-  if (options.no_header) layout.table_line = top.line();  // Even an empty row may be wanted.
+  if (options.no_header) {
+    layout.table_line = top.line();  // Even an empty row may be wanted.
+    // One value that starts with a space is no habit.
+    if (std::ranges::count(top.peek(1), layout.dialect.delimiter.front()) < 2)
+      layout.dialect.padding = Padding::none;
+  }
   layout.blank_lines = top.line() - first_line;
   top.skip_to(layout.table_line);
   return layout;

@@ -48,6 +48,7 @@ Splitter::Splitter(const Dialect& dialect, uint64_t first_line)
     : delimiter_(dialect.delimiter),
       quote_mark_(dialect.quote.value_or('\n')),
       escape_(dialect.escape),
+      padding_(dialect.padding),
       line_(first_line),
       row_line_(first_line) {}
 
@@ -68,6 +69,12 @@ inline bool Splitter::ends_field(size_t at) const {
   if (is_line_break(text_[at])) return true;
   if (delimiter_.size() == 1) return text_[at] == delimiter_.front();
   return std::string_view(&text_[at], text_.size() - at).starts_with(delimiter_);
+}
+
+// Backwards, so that a field of many quotes is not scanned again for each.
+inline bool Splitter::pads(size_t from, size_t to) const {
+  while (padding_ != Padding::none && to > from && text_[to - 1] == ' ') --to;
+  return to == from;
 }
 
 inline void Splitter::end_field(Cell cell, size_t at) {
@@ -108,11 +115,11 @@ inline void Splitter::take_plain_mark(size_t at) {
   if (at < field_) return;  // The rest of a CRLF or of a long delimiter.
   if (ends_field(at)) {
     end_field(unquoted_cell(field_ - row_, at - field_), at);
-  } else if (at == field_ && text_[at] == quote_mark_) {
+  } else if (text_[at] == quote_mark_ && pads(field_, at)) {
     state_ = State::quoted;
     quote_line_ = line_;
     gap_ = 0;
-    ++field_;
+    field_ = at + 1;
   }
 }
 
@@ -130,12 +137,13 @@ inline void Splitter::close_gap(size_t end) {
 }
 
 inline void Splitter::take_mark_after_quote(size_t at) {
-  if (at != quote_ + 1 || (text_[at] != quote_mark_ && !ends_field(at))) {
+  const bool doubled = at == quote_ + 1 && text_[at] == quote_mark_;
+  if (!doubled && !(ends_field(at) && pads(quote_ + 1, at))) {
     fault_ = Fault::text_after_quote;
     return;
   }
   close_gap(quote_);
-  if (text_[at] == quote_mark_) {
+  if (doubled) {
     state_ = State::quoted;
     unmoved_ = at;
     ++gap_;
@@ -186,6 +194,20 @@ void Splitter::take_unescaped_marks(MarkCursor marks) {
   }
 }
 
+void Splitter::trim_padding() {
+  for (size_t row = 0; row < rows_.size(); ++row) {
+    const char* const text = rows_[row].text;
+    for (Cell& cell : cells(row)) {
+      if (cell.null() || (cell.offset > 0 && text[cell.offset - 1] == quote_mark_)) continue;
+      size_t from = cell.offset;
+      size_t to = from + cell.size;
+      while (from < to && text[from] == ' ') ++from;
+      while (padding_ == Padding::around && from < to && text[to - 1] == ' ') --to;
+      cell = unquoted_cell(from, to - from);
+    }
+  }
+}
+
 size_t Splitter::split(std::span<char> text) {
   text_ = text;
   const std::string_view block(text.data() + scanned_,
@@ -197,6 +219,7 @@ size_t Splitter::split(std::span<char> text) {
   } else {
     take_marks({marks_, scanned_});
   }
+  if (padding_ != Padding::none) trim_padding();
   if (finished_fields() >= kMaxColumns) fault_ = Fault::too_many_fields;
 
   const size_t taken = std::exchange(row_, 0);

@@ -66,12 +66,15 @@ class Splitter {
   void take_mark_after_quote(size_t at);
   void close_gap(size_t end);
   void end_field(Cell cell, size_t at);
+  void trim_padding();
+  bool pads(size_t from, size_t to) const;
   bool ends_field(size_t at) const;
   bool starts_crlf(size_t at) const;
 
   std::string delimiter_;
   char quote_mark_;  // Without quoting it is LF, which ends a field before it could open one.
   std::optional<char> escape_;
+  Padding padding_;
   std::vector<uint64_t> marks_;
   std::vector<Row> rows_;
   std::vector<size_t> first_cells_{0};  // Of each finished row, and of the unfinished one.

@@ -13,8 +13,9 @@ namespace waybill {
 struct Trial {
   Layout layout;
   size_t width = 0;
-  size_t rows = 0;       // With the header.
-  bool regular = false;  // Every row has that width, and its quotes in order.
+  size_t rows = 0;                 // With the header.
+  bool regular = false;            // Every row has that width, and its quotes in order.
+  bool may_be_one_column = false;  // The titles may be its first values.
   // Of the header:
   bool might_be_title = false;
   bool starts_with_number = false;
@@ -23,7 +24,7 @@ struct Trial {
 };
 
 // Nothing if the sample, which is whole lines from `first_line` on, has only one column that way.
-std::optional<Trial> try_dialect(std::string_view sample, uint64_t first_line,
-                                 const Dialect& dialect, bool allow_titles);
+std::optional<Trial> try_dialect(std::string_view sample, uint64_t first_line, Dialect dialect,
+                                 bool allow_titles);
 
 }  // namespace waybill

@@ -32,7 +32,18 @@ bool awaits_key(const InputOptions& input, const std::vector<std::string>& heade
   };
   return std::ranges::any_of(input.types, missing, &Setting::name) ||
          std::ranges::any_of(input.date_formats, missing, &Setting::name) ||
+         std::ranges::any_of(input.amounts, missing) ||
          std::ranges::any_of(input.rounded, missing_column);
+}
+
+// Each key widens every later row, so reading on to count them all would take long.
+void check_key_count(const SourceHeading& heading, const LoadRequest& request) {
+  constexpr size_t kWidestTable = 2'000;
+  if (heading.headers.size() <= kWidestTable || request.table.ignore_extra_columns) return;
+  throw Error(codes::too_many_columns,
+              fmt::format("{} has more than {} different keys. Each is a column, and no table "
+                          "holds so many. Choose some with --columns, or nest them under one key.",
+                          printable(name_sources(request.sources)), kWidestTable));
 }
 
 // A file may be called 2026.
@@ -85,7 +96,9 @@ SourceShape SourceReader::sample(bool whole) {
   Inference inference(heading, request_.input, request_.table.widen_columns);
   Respeller respeller(heading);
   JsonTypes json_types;
-  SourceShape shape{.positional = heading.positional, .guesses = heading.guesses};
+  SourceShape shape{.positional = heading.positional,
+                    .guesses = heading.guesses,
+                    .header_doubt = heading.header_doubt};
   const bool stream = request_.sources.at(0).stream;
   const size_t most = stream ? kStreamSampleBytes : kFileSampleBytes;
   while (!shape.whole) {
@@ -101,6 +114,7 @@ SourceShape SourceReader::sample(bool whole) {
       break;
     }
     has_rows_ = true;
+    if (heading.keyed) check_key_count(heading, request_);
     inference.add_columns(heading.headers);
     inference.observe(respeller.respell(rows));
     if (heading.keyed) json_types.observe(rows, heading.headers.size());

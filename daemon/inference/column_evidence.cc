@@ -19,6 +19,11 @@ const ValueRule kInferred{.inferred = true};
 
 }  // namespace
 
+bool is_usual_null_word(std::string_view text) {
+  return std::ranges::any_of(
+      kUsualNullWords, [text](std::string_view word) { return equal_ignoring_case(text, word); });
+}
+
 ColumnEvidence::ColumnEvidence(DateOrder order) : as_given_(order) {
   if (order != DateOrder::undecided) day_first_ = month_first_ = as_given_;
 }
@@ -43,8 +48,7 @@ void ColumnEvidence::observe(std::string_view text, uint64_t line) {
 }
 
 bool ColumnEvidence::is_null_word(std::string_view text) {
-  const auto matches = [text](std::string_view word) { return equal_ignoring_case(text, word); };
-  if (null_word_.empty() && std::ranges::any_of(kUsualNullWords, matches)) null_word_ = text;
+  if (null_word_.empty() && is_usual_null_word(text)) null_word_ = text;
   return text == null_word_;
 }
 

@@ -11,6 +11,9 @@
 
 namespace waybill {
 
+// Whether the word often means NULL, as NA does.
+bool is_usual_null_word(std::string_view text);
+
 // A value that a message points to.
 struct Example {
   std::string text;  // Quoted.
@@ -24,6 +27,14 @@ class ColumnEvidence {
  public:
   // `order` is that of --date-order.
   explicit ColumnEvidence(DateOrder order);
+
+  // For --amount, before any value.
+  void take_amounts() {
+    with_point_.take_amounts();
+    with_comma_.take_amounts();
+    amounts_ = true;
+  }
+  bool takes_amounts() const { return amounts_; }
 
   // Takes a value that is not NULL.
   void observe(std::string_view text, uint64_t line);
@@ -74,6 +85,7 @@ class ColumnEvidence {
   bool times_ = true;
   bool uuids_ = true;
 
+  bool amounts_ = false;
   bool has_values_ = false;
   bool has_evidence_ = false;
   bool settled_ = false;

@@ -65,7 +65,7 @@ std::span<const Row> Respeller::respell(std::span<const Row> rows) {
     row.text = text;
     for (const uint32_t column : columns_) {
       const Cell cell = row.cells[column];
-      if (cell.null() || !parse_numeral(row.value(cell), ',')) continue;
+      if (cell.null() || !parse_amount(row.value(cell), ',')) continue;
       for (char& byte : std::span(text + cell.offset, cell.size)) {
         if (byte == ',' || byte == '.') byte = byte == ',' ? '.' : ',';
       }

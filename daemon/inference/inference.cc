@@ -1,7 +1,5 @@
 #include "daemon/inference/inference.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cstddef>
 #include <map>
@@ -26,22 +24,18 @@ struct Inference::State {
   std::vector<ExtentGauge> gauges;
   bool gauge_digits = false;
   std::map<size_t, SourceColumn> given;  // The columns that are not inferred.
-  std::optional<uint64_t> header_again;  // The first line that repeats the header.
-
-  bool repeats_header(const Row& row) const {
-    const Cell* cell = row.cells;
-    return heading.headers.size() > 1 && heading.catalog.empty() &&
-           std::ranges::all_of(heading.headers, [&](const std::string& header) {
-             const Cell field = *cell++;
-             return !field.null() && row.value(field) == header;
-           });
-  }
 
   void find_given_columns() {
     for (size_t i = 0; i < heading.catalog.size(); ++i) {
       if (heading.catalog[i].declared) given[i] = heading.catalog[i];
     }
     // Planning refuses a name that matches nothing, once it knows the table's names too.
+    for (const std::string& name : options.amounts) {
+      const std::optional<size_t> column = find_header(name, heading.headers);
+      if (!column) continue;
+      evidence[*column].take_amounts();
+      gauges[*column].take_amounts();
+    }
     for (const Setting& format : options.date_formats) {
       if (const auto column = find_header(format.name, heading.headers)) {
         given[*column] = {.rule = {.type = {.kind = pattern_kind(format.value)}},
@@ -51,8 +45,13 @@ struct Inference::State {
     }
   }
 
+  PointRule point_rule() const {
+    if (!heading.comma_separated) return PointRule::none;
+    return heading.keyed || !heading.catalog.empty() ? PointRule::certain : PointRule::usual;
+  }
+
   std::vector<Verdict> judge(bool whole) const {
-    const MarkChoice choice = choose_mark(evidence, options.decimal_mark, heading.comma_separated);
+    const MarkChoice choice = choose_mark(evidence, options.decimal_mark, point_rule());
     std::vector<Verdict> verdicts;
     verdicts.reserve(evidence.size());
     for (size_t i = 0; i < evidence.size(); ++i) {
@@ -76,11 +75,11 @@ Inference::Inference(const SourceHeading& heading, const InputOptions& options, 
     : state_(std::make_unique<State>(
           State{.heading = heading, .options = options, .gauge_digits = gauge_digits})) {
   state_->evidence.assign(heading.headers.size(), ColumnEvidence(options.date_order));
+  state_->gauges.resize(heading.headers.size());
   state_->unsettled.resize(heading.headers.size());
   std::iota(state_->unsettled.begin(), state_->unsettled.end(), size_t{0});
   state_->find_given_columns();
   std::erase_if(state_->unsettled, [&](size_t column) { return state_->given.contains(column); });
-  state_->gauges.resize(heading.headers.size());
 }
 
 Inference::~Inference() = default;
@@ -100,7 +99,6 @@ void Inference::add_columns(const std::vector<std::string>& headers) {
 // A column at a time, so that the branches for its type predict well.
 void Inference::observe(std::span<const Row> rows) {
   for (const Row& row : rows) {
-    if (!state_->header_again && state_->repeats_header(row)) state_->header_again = row.line;
     const Cell* cell = row.cells;
     for (ExtentGauge& gauge : state_->gauges) {
       if (!cell->null()) gauge.observe_length(row.value(*cell));
@@ -132,12 +130,6 @@ std::vector<SourceColumn> Inference::columns(bool whole) const {
     column.has_values = true;  // No later value can ask for another type.
     column.reason = "--all-text";
     column.hints.clear();
-  }
-  if (state_->header_again) {
-    columns.front().hints.push_back(
-        fmt::format("line {} repeats the header, and is loaded as a row. If files were joined, "
-                    "name each of them as a SOURCE instead.",
-                    *state_->header_again));
   }
   return columns;
 }

@@ -7,6 +7,7 @@
 
 #include "common/values/decimal_digits.h"
 #include "common/values/numeral.h"
+#include "common/values/plain_number.h"
 
 namespace waybill {
 
@@ -19,12 +20,15 @@ void NumberEvidence::observe(std::string_view text) {
     note_digits(std::ssize(text) - scale, scale);
     return;
   }
-  const char mark = rule_.spelling.decimal_mark == DecimalMark::comma ? ',' : '.';
-  const std::optional<Numeral> numeral = parse_numeral(text, mark);
+  const std::optional<Numeral> numeral =
+      rule_.spelling.amount ? parse_amount(text, mark()) : parse_numeral(text, mark());
   readable_ = numeral.has_value();
   if (!numeral) return;
   shows_mark_ = shows_mark_ || numeral->has_mark;
   shows_groups_ = shows_groups_ || numeral->grouped;
+  shows_spaces_ = shows_spaces_ || numeral->spaced;
+  if (numeral->has_exponent)
+    (numeral->signed_exponent ? signed_exponents_ : bare_exponents_) = true;
   rule_.spelling.grouped_digits = shows_groups_;
   narrow_kinds(text);
 }
@@ -35,7 +39,12 @@ bool NumberEvidence::is_ordinary(std::string_view text) {
   if (text.size() > std::numeric_limits<double>::digits10) return false;
   int64_t integer = 0;
   if (integers_) return read_integer(text, rule_, integer) == Misfit::none;
-  return shows_mark_ && read_decimal(text, rule_, decimal_) == Misfit::none;
+  if (!shows_mark_) return false;
+  if (PlainNumber plain; read_plain_number(text, mark(), plain)) {
+    decimal_.scale = static_cast<int32_t>(plain.scale);
+    return true;
+  }
+  return shows_groups_ && read_decimal(text, rule_, decimal_) == Misfit::none;
 }
 
 void NumberEvidence::narrow_kinds(std::string_view text) {

@@ -4,7 +4,9 @@
 #include <array>
 
 #include "common/text/ascii.h"
+#include "common/values/numbers.h"
 #include "common/values/numeral.h"
+#include "common/values/strings.h"
 #include "common/values/time_spellings.h"
 #include "common/values/times.h"
 
@@ -64,6 +66,20 @@ bool starts_like_date(std::string_view text) {
 }
 
 }  // namespace
+
+Sort sort_of(std::string_view text) {
+  const ValueRule inferred{.inferred = true};
+  if (bool value = false; read_boolean(text, inferred, value) == Misfit::none) return Sort::boolean;
+  if (std::ranges::none_of(text, is_digit)) return Sort::word;
+  const std::string_view number = text.substr(0, text.size() - (text.ends_with('%') ? 1 : 0));
+  if (parse_amount(number, '.') || parse_amount(number, ',')) return Sort::number;
+  if (int64_t nanos = 0; is_moment(text) || starts_like_date(text) ||
+                         read_time(text, inferred, nanos) == Misfit::none) {
+    return Sort::moment;
+  }
+  Uuid uuid;
+  return read_uuid(text, inferred, uuid) == Misfit::none ? Sort::uuid : Sort::word;
+}
 
 bool Resemblance::done() const {
   const uint32_t others = seen_ - numbers_ - dates_ - adorned_ - other_dates_;

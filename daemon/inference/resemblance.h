@@ -5,6 +5,10 @@
 
 namespace waybill {
 
+// What a person would take one value for, whatever its spelling.
+enum class Sort : uint8_t { word, number, moment, boolean, uuid };
+Sort sort_of(std::string_view text);
+
 // What a column's first values look like to a person. It chooses no type; it finds the columns of
 // text that their author probably meant as something else, so that a warning can say why not.
 class Resemblance {

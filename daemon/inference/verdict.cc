@@ -24,10 +24,12 @@ Spelling choose_spelling(const ColumnEvidence& evidence, MarkChoice choice) {
   const NumberEvidence& numbers = evidence.numbers(choice.mark);
   const bool unsafe = choice.contested && !shows(evidence, choice.mark);
   const DecimalMark mark = unsafe ? DecimalMark::undecided : choice.mark;
-  return {
-      .decimal_mark = mark,
-      .grouped_digits = choice.stated || (mark != DecimalMark::undecided && numbers.shows_mark()),
-      .date_order = evidence.dates().order()};
+  // Phone numbers have spaces too, so another column's groups do not speak for those.
+  const bool groups = numbers.shows_mark() || (choice.groups && !numbers.shows_spaces());
+  return {.decimal_mark = mark,
+          .grouped_digits = choice.stated || (mark != DecimalMark::undecided && groups),
+          .date_order = evidence.dates().order(),
+          .amount = evidence.takes_amounts()};
 }
 
 Kind number_kind(const ColumnEvidence& evidence, const Spelling& spelling) {
@@ -94,8 +96,8 @@ std::string advise_on_text(const ColumnEvidence& evidence) {
     case Resemblance::Look::dates:
       return fmt::format("most of its values are dates in one spelling: {}", kMend);
     case Resemblance::Look::adorned_numbers:
-      return "to load numbers, write them without units, currency signs or brackets, and with any "
-             "minus in front";
+      return "--amount COLUMN reads currency signs, brackets and a minus at the end, in numbers "
+             "without units";
     case Resemblance::Look::other_dates:
       return "if they are dates, --date-format COLUMN=PATTERN reads them";
     case Resemblance::Look::text: break;
@@ -133,22 +135,36 @@ void explain_text(const ColumnEvidence& evidence, MarkChoice choice, Verdict& ve
 }  // namespace
 
 MarkChoice choose_mark(std::span<const ColumnEvidence> columns, DecimalMark stated,
-                       bool comma_separated) {
-  if (stated != DecimalMark::undecided) return {.mark = stated, .stated = true};
+                       PointRule rule) {
+  const bool typed = rule == PointRule::certain;
+  if (stated != DecimalMark::undecided) return {.mark = stated, .stated = true, .typed = typed};
   const auto shown = [columns](DecimalMark mark) {
     return std::ranges::any_of(columns, [mark](const auto& column) { return shows(column, mark); });
   };
-  const bool point = shown(DecimalMark::point);
-  if (!comma_separated && shown(DecimalMark::comma)) {
-    return {.mark = DecimalMark::comma, .contested = point};
+  const bool point = rule != PointRule::none || shown(DecimalMark::point);
+  const bool comma = !typed && shown(DecimalMark::comma);
+  MarkChoice choice{.contested = point && comma, .typed = typed};
+  if (comma && rule == PointRule::none) {
+    choice.mark = DecimalMark::comma;
+  } else if (point) {
+    choice.mark = DecimalMark::point;
   }
-  return {.mark = comma_separated || point ? DecimalMark::point : DecimalMark::undecided};
+  choice.groups = std::ranges::any_of(columns, [&](const ColumnEvidence& column) {
+    const NumberEvidence& numbers = column.numbers(choice.mark);
+    return shows(column, choice.mark) && numbers.shows_groups() && !numbers.shows_spaces();
+  });
+  return choice;
 }
 
 Verdict judge_column(const std::string& header, const ColumnEvidence& evidence, MarkChoice choice,
                      bool whole) {
   Verdict verdict{.column = {.header = header, .has_values = evidence.has_values()}};
   SourceColumn& column = verdict.column;
+  // An amount is no list, so 12,50 speaks for itself even between commas.
+  if (evidence.takes_amounts() && !choice.stated && !choice.typed &&
+      shows(evidence, DecimalMark::comma)) {
+    choice = {.mark = DecimalMark::comma};
+  }
   column.rule = {.spelling = choose_spelling(evidence, choice), .inferred = true};
   column.fits_double = evidence.numbers(choice.mark).fits_double();
   const std::string_view seen = whole ? "" : " in the sample";
@@ -163,6 +179,12 @@ Verdict judge_column(const std::string& header, const ColumnEvidence& evidence, 
   typed.type.kind = narrowest_kind(evidence, typed.spelling);
   if (typed.type.kind == Kind::text) {
     explain_text(evidence, choice, verdict);
+  } else if (const NumberEvidence& numbers = evidence.numbers(choice.mark);
+             !choice.typed && numbers.readable() && numbers.may_be_codes()) {
+    verdict.in_doubt = true;
+    column.reason = "a value such as 12E3 may be a code, and none has a point or a signed exponent";
+    column.hints.push_back(fmt::format("column {} is text, since {}; --type makes it numbers",
+                                       quote(header), column.reason));
   } else if (word.empty()) {
     column.rule = typed;
     column.reason = fmt::format("every value{} is {}", seen, describe(typed));

@@ -9,15 +9,23 @@
 // From evidence to types, and the words that explain them.
 namespace waybill {
 
-// The decimal mark of a whole file.
+// What speaks for the point before any value does.
+enum class PointRule : uint8_t {
+  none,
+  usual,    // The file is comma-separated.
+  certain,  // The source tells its numbers from its text, as JSON does.
+};
+
+// How a whole file spells its numbers.
 struct MarkChoice {
   DecimalMark mark = DecimalMark::undecided;
   bool stated = false;     // By --decimal, which also settles what the other mark means.
-  bool contested = false;  // It is the comma, but some column shows the point.
+  bool contested = false;  // Some column shows the other mark.
+  bool groups = false;     // Some column shows that digits are grouped, as 1,234.56 does.
+  bool typed = false;      // What is spelled as a number is one.
 };
 
-MarkChoice choose_mark(std::span<const ColumnEvidence> columns, DecimalMark stated,
-                       bool comma_separated);
+MarkChoice choose_mark(std::span<const ColumnEvidence> columns, DecimalMark stated, PointRule rule);
 
 struct Verdict {
   SourceColumn column;

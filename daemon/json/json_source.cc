@@ -9,9 +9,12 @@
 #include <vector>
 
 #include "common/error/error.h"
+#include "common/model/allow.h"
+#include "common/text/names.h"
 #include "common/text/printable.h"
 #include "common/text/utf8.h"
 #include "daemon/csv/decoding_stream.h"
+#include "daemon/json/json_path.h"
 #include "daemon/json/object_reader.h"
 #include "daemon/json/record_splitter.h"
 #include "daemon/source/row_origin.h"
@@ -30,7 +33,9 @@ class JsonSource final : public RowSource {
              const InputOptions& options, uint64_t max_row_bytes, uint64_t first_line)
       : splitter_(std::move(bytes), name, max_row_bytes, first_line),
         encoding_(options.encoding),
-        null_words_(options.null_words) {
+        null_words_(options.null_words),
+        document_(options.format == "json"),
+        allows_one_row_(allows(options, allow::one_row)) {
     if (keeps_origins(options)) layout_ = std::make_shared<TextLayout>();
     read_block();
     if (!splitter_.begun()) {
@@ -60,6 +65,7 @@ class JsonSource final : public RowSource {
     try {
       take_records();
       while (rows_.empty() && splitter_.fill()) take_records();
+      if (rows_.empty() && records_ == 1) refuse_lone_document();
     } catch (const Error& error) {
       if (rows_.empty()) throw;
       fault_ = error.failure();
@@ -91,12 +97,37 @@ class JsonSource final : public RowSource {
       const ObjectReader::Outcome outcome =
           reader_.read(record_->text, rows_.empty(), text, row.size, cells_);
       if (outcome == ObjectReader::Outcome::new_key) return;
+      if (++records_ == 1 && !splitter_.in_array()) look_for_rows(*record_, outcome);
       const std::string_view flaw = outcome == ObjectReader::Outcome::flawed ? take_flaw() : "";
       if (layout_) origins_.push_back({record_->text, flaw, layout_});
       rows_.push_back(row);
       text += row.size;
       record_.reset();
     }
+  }
+
+  // The first object may be a whole document, with the rows in one of its arrays.
+  void look_for_rows(const Record& record, ObjectReader::Outcome outcome) {
+    if (outcome == ObjectReader::Outcome::flawed) {
+      // The other lines of such a document are no rows to set aside.
+      if (std::string_view("[{,").find(record.text.back()) == std::string_view::npos) return;
+      const std::string path = find_rows_path(record.text);
+      if (!document_ && (path.empty() || layout_)) return;
+      throw splitter_.fault(codes::malformed_json, record.line,
+                            "the object does not end on its line. " + advise_path(path));
+    }
+    // What has an id is a record, with a list of its own.
+    const auto is_id = [](const std::string& key) { return fold_name(key) == "id"; };
+    if (allows_one_row_ || std::ranges::any_of(reader_.keys(), is_id)) return;
+    if (document_ || splitter_.indented()) rows_path_ = find_rows_path(record.text);
+    first_line_ = record.line;
+  }
+
+  void refuse_lone_document() const {
+    if (rows_path_.empty()) return;
+    throw splitter_.fault(codes::ambiguous_input, first_line_,
+                          fmt::format("the input is one object. {} If it is one row, --allow {}.",
+                                      advise_path(rows_path_), allow::one_row));
   }
 
   std::string_view take_flaw() {
@@ -138,9 +169,15 @@ class JsonSource final : public RowSource {
   ObjectReader reader_;
   std::string encoding_;
   std::vector<std::string> null_words_;
+  bool document_;
+  bool allows_one_row_;
   std::shared_ptr<const TextLayout> layout_;  // Only if rows keep their origins.
   // JSON's decimal mark is the point, as it is between commas.
   SourceHeading heading_{.comma_separated = true, .keyed = true};
+
+  uint64_t records_ = 0;
+  uint64_t first_line_ = 0;  // Of the first record,
+  std::string rows_path_;    // and where it has an array of objects, if it may be a document.
 
   std::optional<Record> record_;  // Split off, and in no block yet.
   bool drained_ = false;          // Of whole records, until more is read.
@@ -160,6 +197,7 @@ const char* csv_flag_among(const InputOptions& options) {
   if (!options.escape.empty()) return "--escape";
   if (options.first_line > 1) return "--skip";
   if (options.skip_last > 0) return "--skip-last";
+  if (options.skip_under_header > 0) return "--skip-under-header";
   if (options.no_header) return "--no-header";
   if (!options.names.empty()) return "--names";
   return options.decimal_mark == DecimalMark::comma ? "--decimal comma" : nullptr;
@@ -177,6 +215,8 @@ std::unique_ptr<RowSource> open_json(std::unique_ptr<ByteStream> bytes, std::str
                             flag, name));
   }
   if (!options.encoding.empty()) bytes = decode_to_utf8(std::move(bytes), options.encoding);
+  if (!options.json_path.empty())
+    bytes = jsonl::elements_at(options.json_path, std::move(bytes), name);
   return std::make_unique<jsonl::JsonSource>(std::move(bytes), name, options, max_row_bytes,
                                              first_line);
 }

@@ -37,10 +37,13 @@ void JsonTypes::correct(std::vector<SourceColumn>& columns, const InputOptions& 
   if (options.all_text) return;
   for (size_t i = 0; i < tags_.size(); ++i) {
     SourceColumn& column = columns[i];
-    const auto formats_it = [&](const Setting& format) {
-      return find_header(format.name, {column.header}).has_value();
+    const auto names_it = [&](const std::string& name) {
+      return find_header(name, {column.header}).has_value();
     };
-    if (std::ranges::any_of(options.date_formats, formats_it)) continue;
+    if (std::ranges::any_of(options.date_formats, names_it, &Setting::name) ||
+        std::ranges::any_of(options.amounts, names_it)) {
+      continue;
+    }
 
     const auto holds = [&](Kind kind) { return (tags_[i] & ~tags_held_by(kind)) == 0; };
     if ((tags_[i] & kJsonNested) != 0 && holds(Kind::json)) {

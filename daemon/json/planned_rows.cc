@@ -53,7 +53,8 @@ PlannedRows::PlannedRows(ReplaySource& source, const LoadRequest& request, Plan 
         cell < known_keys_ ? source.heading().headers[cell] : plan_.routes[i].header;
 
     const ValueRule& rule = plan_.encoding.columns[i].rule;
-    const bool inferred = rule.inferred && rule.spelling.date_format.empty();
+    const bool inferred =
+        rule.inferred && rule.spelling.date_format.empty() && !rule.spelling.amount;
     if (rule.type.kind == Kind::json || (inferred && rule.type.kind != Kind::text)) {
       guards_.push_back({cell, tags_held_by(rule.type.kind), i});
     }

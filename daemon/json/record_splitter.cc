@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "common/text/utf8.h"
+#include "daemon/json/json_path.h"
 
 namespace waybill::jsonl {
 namespace {
@@ -98,11 +99,13 @@ bool RecordSplitter::choose_form() {
 
 void RecordSplitter::check_length(size_t bytes, uint64_t line) const {
   if (bytes <= max_record_bytes_) return;
-  throw fault(codes::row_bytes_exceeded, line,
-              fmt::format("the object takes more than the {} bytes of --max-row-bytes. Raise that "
-                          "or, if one object holds all the rows, take them out of it with "
-                          "--source-command and jq -c.",
-                          max_record_bytes_));
+  const std::string advice =
+      in_array() ? "" : ' ' + advise_path(find_rows_path({&buffer_[begin_], max_record_bytes_}));
+  throw fault(
+      codes::row_bytes_exceeded, line,
+      fmt::format("the object takes more than the {} bytes of --max-row-bytes. If it is one "
+                  "row, raise that.{}",
+                  max_record_bytes_, advice));
 }
 
 Record RecordSplitter::take(size_t end, uint64_t line) const {

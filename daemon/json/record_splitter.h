@@ -43,6 +43,8 @@ class RecordSplitter {
   uint64_t blank_lines() const { return blank_lines_; }
   // The stream has shown more than white space.
   bool begun() const { return form_ != Form::unknown; }
+  bool in_array() const { return form_ == Form::array; }
+  bool indented() const { return form_ == Form::objects; }
 
   Error fault(const ErrorCode& code, uint64_t line, std::string_view what) const;
 

@@ -28,6 +28,8 @@ InputOptions section_options(InputOptions options, const SectionStream& section)
   if (!options.no_header) options.names.clear();
   options.first_line = csv ? section.line() : 0;
   options.skip_last = 0;
+  options.skip_under_header = 0;
+  options.json_path.clear();
   options.encoding.clear();
   options.format.clear();
   return options;
@@ -44,7 +46,7 @@ class SectionSource final : public RowSource {
         options_(section_options(options, *stream)),
         source_(options_.delimiter.empty()
                     ? open_json(std::move(stream), name_, options_, max_row_bytes)
-                    : open_csv(std::move(stream), name_, options_, max_row_bytes)) {}
+                    : open_csv(std::move(stream), name_, options_, max_row_bytes, Excerpt{})) {}
 
   const SourceHeading& heading() const override { return source_->heading(); }
 

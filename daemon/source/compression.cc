@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "common/error/error.h"
+#include "daemon/source/foreign_files.h"
 #include "daemon/source/peek_stream.h"
 
 namespace waybill {
@@ -161,6 +162,18 @@ constexpr std::array kForeignPackings{
     ForeignPacking{"PK\x03\x04", "zip", "unzip -p"},
 };
 
+// By the name of the first member.
+bool starts_as_spreadsheet(PeekStream& bytes) {
+  constexpr size_t kNameAt = 30;
+  constexpr auto kMembers = std::to_array<std::string_view>(
+      {"[Content_Types]", "_rels/", "docProps/", "xl/", "mimetype"});
+  return bytes.starts_with("PK\x03\x04") && std::ranges::any_of(kMembers, [&](auto member) {
+           size_t at = kNameAt;
+           return std::ranges::all_of(member,
+                                      [&](char byte) { return bytes.byte_at(at++) == byte; });
+         });
+}
+
 }  // namespace
 
 Unpacked decompress(std::unique_ptr<ByteStream> bytes, const std::string& name, bool promised) {
@@ -171,6 +184,11 @@ Unpacked decompress(std::unique_ptr<ByteStream> bytes, const std::string& name, 
   }
   if (starts_as_zstd(*head)) return {std::make_unique<ZstdStream>(std::move(head), name), true};
 
+  if (starts_as_spreadsheet(*head)) {
+    throw Error(
+        codes::malformed_compression,
+        name + " is an Excel workbook (xlsx) or another office file. Save its sheet as CSV.");
+  }
   for (const ForeignPacking& packing : kForeignPackings) {
     if (!head->starts_with(packing.start)) continue;
     throw Error(codes::malformed_compression,
@@ -179,6 +197,7 @@ Unpacked decompress(std::unique_ptr<ByteStream> bytes, const std::string& name, 
                             name, packing.name, packing.command));
   }
   if (promised && head->byte_at(0)) {
+    refuse_foreign_file(*head, name, {}, codes::malformed_compression);
     throw Error(codes::malformed_compression,
                 fmt::format("{} is named as a compressed file, but starts as neither gzip nor "
                             "zstd. If it is not compressed, rename it.",

@@ -130,6 +130,7 @@ class FileSet final : public RowSource {
         if (presence[column].leading == file) ++presence[column].leading;
       }
       merge_guesses(own.guesses);
+      if (heading_.header_doubt.empty()) heading_.header_doubt = own.header_doubt;
       any_comma_separated = any_comma_separated || own.comma_separated;
       marks.push_back(shown_decimal_mark(*source_, request_.input));
     }
@@ -144,12 +145,13 @@ class FileSet final : public RowSource {
 
   void refuse_two_readings(std::span<const Row> rows) const {
     const size_t width = source_->heading().headers.size();
+    const auto parse = request_.input.amounts.empty() ? parse_numeral : parse_amount;
     for (const Row& row : rows) {
       for (size_t i = 0; i < width; ++i) {
         if (row.cells[i].null()) continue;
         const std::string_view value = row.value(row.cells[i]);
         if (value.find_first_of(".,") == std::string_view::npos) continue;
-        if (!parse_numeral(value, '.') || !parse_numeral(value, ',')) continue;
+        if (!parse(value, '.') || !parse(value, ',')) continue;
         throw Error(codes::ambiguous_input,
                     fmt::format("{}, line {}: {} leaves the decimal mark in doubt, and the other "
                                 "files do not settle it. Pass --decimal point or --decimal comma; "

@@ -6,10 +6,12 @@
 
 #include "common/error/error.h"
 #include "common/location/source_format.h"
+#include "common/model/allow.h"
 #include "common/protocol/file_bundle.h"
 #include "common/text/printable.h"
 #include "daemon/bcp/bcp_source.h"
 #include "daemon/csv/csv_source.h"
+#include "daemon/csv/totals.h"
 #include "daemon/database/database_source.h"
 #include "daemon/follow/piece.h"
 #include "daemon/json/json_source.h"
@@ -17,6 +19,7 @@
 #include "daemon/rejects/rejects_source.h"
 #include "daemon/source/compression.h"
 #include "daemon/source/file_set.h"
+#include "daemon/source/foreign_files.h"
 #include "daemon/source/read_ahead.h"
 #include "daemon/source/selection.h"
 
@@ -48,17 +51,27 @@ std::unique_ptr<RowSource> open_text(const std::function<std::unique_ptr<ByteStr
   if (starts_as_rejects(*head))
     return open_rejects(std::move(head), bytes, spec, options, max_row_bytes);
   control.interruptible = spec.stream && options.skip_last == 0;
-  if (format_of(spec.name, options) == SourceFormat::json) {
-    return open_json(std::move(head), name, options, max_row_bytes);
+  const bool json = format_of(spec.name, options) == SourceFormat::json;
+  refuse_foreign_file(*head, name, options, json ? codes::malformed_json : codes::malformed_csv);
+  if (json) {
+    InputOptions own = options;
+    own.format = is_json_document(spec.name, options) ? "json" : "jsonl";
+    return open_json(std::move(head), name, own, max_row_bytes);
   }
-  // Some JSON would pass for CSV.
-  if (!format_is_named(spec.name, options) && starts_as_json(*head)) {
+  // Some JSON would pass for CSV, and a server may send its complaint in place of a .csv file.
+  const bool named = format_is_named(spec.name, options);
+  if (options.format.empty() && !(named && options.no_header) && starts_as_json(*head)) {
     throw Error(codes::ambiguous_input,
                 name +
-                    " starts as JSON does, and has no extension to say what it is. Pass --format "
-                    "jsonl, or --format csv.");
+                    " starts as JSON does, but is not named so. Pass --format json for one "
+                    "document, --format jsonl for an object on each line, or --format csv.");
   }
-  return open_csv(std::move(head), name, options, max_row_bytes);
+  if (allows(options, allow::total)) return open_csv(std::move(head), name, options, max_row_bytes);
+  const auto first = std::make_shared<std::unique_ptr<ByteStream>>(std::move(head));
+  const auto open = [first, bytes, name, &options, max_row_bytes] {
+    return open_csv(*first ? std::move(*first) : bytes(), name, options, max_row_bytes);
+  };
+  return refuse_total(open, spec.stream, name);
 }
 
 // One file or stream. `descriptor` is as for FileStream.

@@ -20,7 +20,8 @@ struct ColumnGap {
 // What a source knows before its first row.
 struct SourceHeading {
   std::vector<std::string> headers;
-  bool positional = false;  // The headers are made up, since the source has none.
+  bool positional = false;   // The headers are made up, since the source has none.
+  std::string header_doubt;  // As in SourceShape.
   bool comma_separated = false;
   std::vector<Guess> guesses;
   // Empty, or one for each header if the source has a catalog. A column that is `declared` is not
@@ -41,7 +42,8 @@ struct SourceHeading {
 struct SourceRemarks {
   uint64_t skipped_lines = 0;
   std::vector<std::string> warnings;
-  std::string bookmark;  // With --incremental, once it has ended: where the next load begins.
+  std::string bookmark;    // With --incremental, once it has ended: where the next load begins.
+  uint64_t last_line = 0;  // Of CSV: the last skipped line that --skip-last would count.
 };
 
 // Rows from anywhere. A source is read once, on one thread.

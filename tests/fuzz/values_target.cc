@@ -69,7 +69,8 @@ ValueRule take_rule(std::string_view& input) {
                        .grouped_digits = type / 64 % 2 == 1,
                        .date_order = static_cast<DateOrder>(style / 3 % 3),
                        .timezone = std::array{"", "Europe/Berlin", "-11:30"}[style / 9 % 3],
-                       .dst = static_cast<Dst>(style / 27 % 3)},
+                       .dst = static_cast<Dst>(style / 27 % 3),
+                       .amount = type >= 128},
           .inferred = inferred,
           .round = type / 32 % 2 == 1};
 }

@@ -50,6 +50,18 @@ void apply_date_format(Plan& plan, const Setting& format) {
   column.rule.inferred = column.provisional = column.unseen = false;
 }
 
+void apply_amount(Plan& plan, const std::string& name) {
+  Column& column = column_for_flag(plan, "--amount", name);
+  column.rule.spelling.amount = true;
+  const Kind kind = column.rule.type.kind;
+  if (column.rule.inferred || kind == Kind::integer || kind == Kind::decimal || kind == Kind::real)
+    return;
+  throw Error(codes::bad_usage,
+              fmt::format("--amount reads numbers, but the column {} is {}. Drop the flag, or give "
+                          "the column such a type.",
+                          quote(column.name), printable(column.type)));
+}
+
 // An inferred type holds every value as it is.
 bool can_round(const ValueRule& rule) {
   const Kind kind = rule.type.kind;
@@ -92,6 +104,7 @@ void apply_timezone(Plan& plan, const InputOptions& input) {
 
 void apply_value_options(Plan& plan, const InputOptions& input) {
   for (const Setting& format : input.date_formats) apply_date_format(plan, format);
+  for (const std::string& name : input.amounts) apply_amount(plan, name);
   for (const std::string& name : input.rounded) apply_round(plan, name);
   if (!input.timezone.empty()) {
     apply_timezone(plan, input);

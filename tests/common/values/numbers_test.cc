@@ -228,5 +228,21 @@ TEST(Rounding, AgreesWithWholeNumberArithmetic) {
   }
 }
 
+TEST(Amounts, AreReadOnlyIfTheSpellingSaysSo) {
+  ValueRule rule = declared_rule(Kind::decimal);
+  rule.spelling.amount = true;
+  for (const char* text : {"$12.50", "12.50\u00A0€", "US$ 12.50", "12.50 CHF", "R$12.50"}) {
+    EXPECT_EQ(decimal(text, rule), "12.50") << text;
+    EXPECT_EQ(decimal(text), refused(Misfit::amount)) << text;
+  }
+  for (const char* text : {"(250)", "250-", "-$250", "$-250", "($250)", "$ (250)", "-250 €"}) {
+    EXPECT_EQ(decimal(text, rule), "-250") << text;
+  }
+  for (const char* text : {"$", "()", "(-5)", "--5", "(5", "$5€", "$5K", "5 CR", "5%", "$1e3"}) {
+    EXPECT_EQ(decimal(text, rule), refused(Misfit::spelling)) << text;
+  }
+  EXPECT_EQ(decimal("$1,250", rule), refused(Misfit::ambiguous_mark));
+}
+
 }  // namespace
 }  // namespace waybill::test

@@ -198,6 +198,8 @@ TEST(DatePatterns, ReadEachDirective) {
   EXPECT_EQ(by_pattern("%a %b %e %T %z %Y", "Sat Dec  5 09:30:00 +0100 2026"),
             "2026-12-05T08:30:00Z");
   EXPECT_EQ(by_pattern("%s", "1798191000"), "2026-12-25T09:30:00Z");
+  EXPECT_EQ(by_pattern("%Q", "1798191000005"), "2026-12-25T09:30:00.005Z");
+  EXPECT_EQ(by_pattern("%Q", "-250"), "1969-12-31T23:59:59.750Z");
   EXPECT_EQ(by_pattern("%s.%f", "-0.25"), "1969-12-31T23:59:59.750Z");
 }
 

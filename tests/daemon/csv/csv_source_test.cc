@@ -118,7 +118,7 @@ TEST(CsvSource, TakesARowOfExactlyTheLimitAndNoMore) {
 }
 
 TEST(CsvSource, StatesItsLimitOnColumns) {
-  EXPECT_EQ(read_csv_text({"a,b" + std::string(kMaxColumns - 2, ',')}).heading.headers.size(),
+  EXPECT_EQ(read_csv_text({"a,b" + std::string(kMaxColumns - 2, ',') + "c"}).heading.headers.size(),
             kMaxColumns);
   for (const size_t commas : {kMaxColumns, 3 * kBlockBytes}) {
     EXPECT_EQ(read_csv_text({"a" + std::string(commas, ',')}).failure.code, "too_many_columns");

@@ -82,7 +82,7 @@ TEST(Inference, LeavesAsTextWhatAnyOtherTypeWouldChange) {
                                                   {"+4930123"},
                                                   {"0E0", "0E8"},
                                                   {std::string(39, '1')},
-                                                  {"9007199254740993", "1e100"},
+                                                  {"9007199254740993", "1e+100"},
                                                   {"yes", "no"},
                                                   {"1", "  "},
                                                   {"3:16"},
@@ -170,7 +170,7 @@ TEST(Inference, FindsTheSpellingOfAColumnThatItLeavesAsText) {
 // A load that starts over relies on the first half; one that does not, on the second.
 TEST(Inference, AValueFitsTheInferredRuleIfSeenAndChangesNoTypeIfItFits) {
   const std::vector<Values> families{
-      {"1", "-20", "007", "1.5", "1,5", "1.234", "1,234", "1,234.5", "1.234,5", "1e3", "1e99",
+      {"1", "-20", "007", "1.5", "1,5", "1.234", "1,234", "1,234.5", "1.234,5", "1e+3", "1e+99",
        "9007199254740993", "99999999999999999999", "0.12345678901234567890", " 2 ", "true"},
       {"2026-12-25", "01/02/2026", "25/12/2026", "12/25/2026", "01.02.2026", "12.25.2026",
        "2026-12-25 09:30", "2026-12-25 09:30Z", "1/2/2026 9:30 PM", "09:30"}};
@@ -227,10 +227,24 @@ TEST(Inference, GivesAColumnTheKindOfItsPattern) {
   EXPECT_FALSE(inferred.in_doubt);
 }
 
-TEST(Inference, ARowThatRepeatsTheHeaderIsPointedOut) {
-  EXPECT_THAT(infer("a,b\nx,y\na,b\n").columns[0].hints,
-              ElementsAre(HasSubstr("line 3 repeats the header")));
-  EXPECT_THAT(infer("a,b\nx,y\na,c\n").columns[0].hints, IsEmpty());
+TEST(Inference, TakesAnEForALetterUnlessSomeValueShowsANumber) {
+  EXPECT_EQ(kind_of({"12E3", "7E10", "1234"}), Kind::text);
+  EXPECT_EQ(kind_of({"12E3", "7E-10"}), Kind::decimal);
+  EXPECT_EQ(kind_of({"12E3", "7.5"}), Kind::decimal);
+}
+
+TEST(Inference, ACommaInAnotherColumnPutsOnlyNumbersWithTwoReadingsInDoubt) {
+  const auto columns = infer("a,b,c,d\n12.500,\"1,5\",2.5,7\n").columns;
+  EXPECT_EQ(columns[0].rule.type.kind, Kind::text);
+  EXPECT_EQ(columns[2].rule.type.kind, Kind::decimal);
+  EXPECT_EQ(columns[3].rule.type.kind, Kind::integer);
+  EXPECT_EQ(infer("a,b\n12.500,\"x,y\"\n").columns[0].rule.type.kind, Kind::decimal);
+}
+
+TEST(Inference, TakesGroupedDigitsWhereAnotherColumnShowsBothMarks) {
+  EXPECT_EQ(infer("a;b\n15.224;1,5\n7;1.234,56\n").columns[0].rule.type.kind, Kind::integer);
+  EXPECT_EQ(infer("a;b\n15.224;1,5\n").columns[0].rule.type.kind, Kind::text);
+  EXPECT_EQ(infer("a;b\n123 456 789;1 234,56\n").columns[0].rule.type.kind, Kind::text);
 }
 
 }  // namespace

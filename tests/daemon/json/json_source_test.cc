@@ -65,6 +65,39 @@ TEST(JsonSource, EveryFormReadsAlikeWhereverTheReadsAreSplit) {
   }
 }
 
+TEST(JsonSource, APathGivesTheRowsOfEveryPageWhereverTheReadsAreSplit) {
+  const std::string pages =
+      "\xEF\xBB\xBF{\"rows\":[{\"a\":0}],\"s\":\"\\\"]\",\"d\":{\"rows\":[\n{\"a\":1},\n{\"a\":[2]}"
+      "]}}\n"
+      "{\"d\":{\"rows\":[ ]}}\n{\"x\":[{\"d\":1}],\"d\":{\"rows\":[{\"a\":3}],\"n\":1}}";
+  const InputOptions options{.json_path = "d.rows"};
+  for (size_t bytes = 1; bytes <= pages.size(); ++bytes) {
+    const SourceText read = read_json(pages, options, bytes, 16);
+    ASSERT_EQ(read.error, "");
+    ASSERT_THAT(read.rows, ElementsAre("1", "[2]", "3"));
+    ASSERT_THAT(read.lines, ElementsAre(2, 3, 5));
+  }
+  for (size_t length = pages.rfind('\n') + 2; length < pages.size(); ++length) {
+    EXPECT_THAT(read_json(pages.substr(0, length), options).error, StartsWith("malformed_json"));
+  }
+  EXPECT_THAT(read_json(pages + R"({"error":"busy"})", options).error, HasSubstr("no array at"));
+  EXPECT_THAT(read_json(pages, {.json_path = "row"}).error, HasSubstr("--json-path d.rows"));
+}
+
+TEST(JsonSource, OneObjectThatHoldsTheRowsIsNoRowItself) {
+  const std::string members = R"("n":1,"data":{"items":[{"a":1},{"a":2}]}})";
+  const std::string indented = "{\n" + members;
+  EXPECT_THAT(read_json(indented).error,
+              AllOf(StartsWith("ambiguous_input"), HasSubstr("--json-path data.items"),
+                    HasSubstr("--allow one-row")));
+  EXPECT_THAT(read_json(indented, {}, SIZE_MAX, 32).error, HasSubstr("--json-path data.items"));
+  EXPECT_EQ(read_json(indented, {.allowed = {"one-row"}}).error, "");
+  for (const std::string& rows : {"{" + members, indented + indented, "[" + indented + "]",
+                                  "{\n\"id\":7," + members, std::string("{\n\"tags\":[\"a\"]}")}) {
+    EXPECT_EQ(read_json(rows).error, "") << rows;
+  }
+}
+
 TEST(JsonSource, RefusesAMalformedLineAfterGivingTheRowsBeforeIt) {
   for (const std::string line : {R"({"a":1)",
                                  R"({"a":1,})",

@@ -71,6 +71,44 @@ TEST_F(OpeningSources, SeveralFilesMatchByNameEachInItsOwnDialect) {
                                     request.sources[2].identity.size);
 }
 
+TEST_F(OpeningSources, WhatIsNoTableIsCalledByItsName) {
+  std::string tar(512, '\0');
+  tar.replace(0, 5, "a.csv").replace(257, 5, "ustar");
+  const std::map<std::string, std::string> files{
+      {"an HTML page", "\n<!DOCTYPE html>\n<p>Not found</p>\n"},
+      {"an XML page", "<?xml version=\"1.0\"?>\n<Error>Denied</Error>\n"},
+      {"a tar archive", tar + "a,b\n1,2\n"},
+      {"xlsx", "PK\x03\x04" + std::string(26, '\0') + "[Content_Types].xml"},
+      {"a Parquet file", "PAR1\x15\x04"}};
+  for (const auto& [what, text] : files) {
+    for (const char* name : {"a.csv", "a.json"}) {
+      request.sources.clear();
+      add(name, text);
+      EXPECT_THAT(read().error, HasSubstr(what));
+    }
+  }
+  request.sources.clear();
+  add("a.csv", R"({"error":"not found"})");
+  EXPECT_THAT(read().error, HasSubstr("starts as JSON"));
+}
+
+TEST_F(OpeningSources, ATableMayStartWithAnAngleBracket) {
+  add("a.csv", "<DATE>,<HIGH>\n2026-01-05,1\n");
+  EXPECT_THAT(read().rows, ElementsAre("2026-01-05|1"));
+  add("b.csv", "<html>,n\nx,1\n");
+  input.allowed = {"markup"};
+  EXPECT_EQ(read().rows.size(), 2);
+}
+
+TEST_F(OpeningSources, MoreKeysThanATableHoldsAreRefusedWithoutReadingThemAll) {
+  std::string text;
+  for (int key = 0; key < 30'000; ++key) text += fmt::format("{{\"k{}\":1}}\n", key);
+  add("a.jsonl", text);
+  EXPECT_THAT([&] { SourceReader(access, control).sample(true); },
+              testing::ThrowsMessage<Error>(HasSubstr("--columns")));
+  EXPECT_LT(control.bytes_read, text.size() / 2);
+}
+
 TEST_F(OpeningSources, AFileWithoutADecimalMarkFollowsOnlyFilesThatAgree) {
   add("comma.csv", "a;b\n1,5;x\n");
   add("whole.csv", "a;b\n7;x\n");

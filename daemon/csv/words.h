@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+
+// Words by which people mark the parts of a table. They only ever raise or settle a doubt.
+namespace waybill {
+
+// Such as `name` or `Unit Price`.
+bool is_column_name(std::string_view text);
+
+// Such as `kg`, `m/s` or `(EUR)`.
+bool is_unit(std::string_view text);
+
+// Such as `Total:` or `Gesamtergebnis`.
+bool has_word_for_total(std::string_view text);
+
+}  // namespace waybill
