@@ -38,7 +38,7 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
 add_library(test_support STATIC ${support_sources})
 waybill_unite(test_support)
 target_link_libraries(test_support PUBLIC fault_board fmt::fmt GTest::gtest
-                      nlohmann_json::nlohmann_json waybill_common)
+                      nlohmann_json::nlohmann_json OpenSSL::SSL waybill_common)
 set_property(SOURCE support/paths.cc PROPERTY COMPILE_DEFINITIONS
              SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}"
              POSTGRES_BIN="${postgres_bin}")

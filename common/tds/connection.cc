@@ -1,6 +1,8 @@
 #include "common/tds/connection.h"
 
 #include <fcntl.h>
+#include <fmt/core.h>
+#include <poll.h>
 #include <sybdb.h>
 #include <sys/socket.h>
 
@@ -8,6 +10,7 @@
 #include <utility>
 
 #include "common/tds/library.h"
+#include "common/text/printable.h"
 
 namespace waybill::tds {
 namespace {
@@ -18,6 +21,23 @@ constexpr const char* kSessionOptions =
     "SET ANSI_NULLS, ANSI_NULL_DFLT_ON, ANSI_PADDING, ANSI_WARNINGS, ARITHABORT,"
     " CONCAT_NULL_YIELDS_NULL, QUOTED_IDENTIFIER, XACT_ABORT ON;"
     " SET NUMERIC_ROUNDABORT, IMPLICIT_TRANSACTIONS, NOCOUNT OFF; SET TEXTSIZE 2147483647; ";
+
+// Types as the protocol numbers them.
+constexpr int kVarcharOnWire = 0xA7;
+constexpr int kCharOnWire = 0xAF;
+
+// The first byte of a record of TLS. That of a server's packet in clear is 4.
+constexpr uint8_t kFirstTlsRecord = 20;
+constexpr uint8_t kLastTlsRecord = 23;
+
+bool is_narrow(DBPROCESS* process, int column) {
+  const int type = dbcoltype(process, column);
+  if (type != SYBCHAR && type != SYBTEXT) return false;
+  DBCOL2 about{.SizeOfStruct = sizeof about};
+  dbtablecolinfo(process, column, reinterpret_cast<DBCOL*>(&about));
+  return about.ServerType == kVarcharOnWire || about.ServerType == kCharOnWire ||
+         about.ServerType == SYBTEXT;
+}
 
 }  // namespace
 
@@ -34,7 +54,30 @@ Connection::Connection(const TargetSpec& server, const std::vector<Setting>& sec
       process_(log_in(server, secrets, application), dbclose),
       own_socket_(fcntl(dbiordesc(process_.get()), F_DUPFD_CLOEXEC, 0)) {
   if (!own_socket_) throw_errno("keep the socket to SQL Server");
+  if (wants_encryption(server)) require_encryption();
   run(kSessionOptions + options);
+}
+
+// FreeTDS goes along with a server that will encrypt only the login, and db-lib does not tell. So
+// this looks at how the answer to a harmless batch arrives.
+void Connection::require_encryption() {
+  DBPROCESS* const process = process_.get();
+  complaints() = {};
+  if (dbcmd(process, "SET NOCOUNT OFF") != SUCCEED || dbsqlsend(process) != SUCCEED) fail();
+  pollfd answer{.fd = own_socket_.get(), .events = POLLIN};
+  while (poll(&answer, 1, -1) < 0 && errno == EINTR) continue;
+  uint8_t first = 0;
+  if (recv(own_socket_.get(), &first, 1, MSG_PEEK) != 1) {
+    throw_statement_error({}, name_, /*dead=*/true);
+  }
+  if (first < kFirstTlsRecord || first > kLastTlsRecord) {
+    throw Error(codes::login_failed,
+                fmt::format("{} encrypts only the login, so SQL and rows would travel in clear. "
+                            "Turn on Force Encryption there, or go without with ?encrypt=no.",
+                            printable(name_)));
+  }
+  failed_ = dbsqlok(process) != SUCCEED;
+  while (next_result_set()) dbcanquery(process);
 }
 
 void Connection::fail() {
@@ -83,7 +126,8 @@ std::vector<ResultColumn> Connection::describe() const {
                        .type = about.Type,
                        .precision = about.Precision,
                        .scale = about.Scale,
-                       .nullable = about.Null != 0});
+                       .nullable = about.Null != 0,
+                       .narrow = is_narrow(process_.get(), i)});
   }
   return columns;
 }

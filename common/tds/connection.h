@@ -62,6 +62,7 @@ class Connection {
  private:
   friend class BulkCopy;
 
+  void require_encryption();
   void send(const std::string& sql);
   bool next_result_set();
   bool fetch();

@@ -28,13 +28,15 @@ constexpr std::array kClasses{
     // A deadlock's victim, a conflict of snapshots or with moving rows, no memory for locks or a
     // query, too many connections.
     ErrorClass{{1205, 3960, 3961, 601, 1204, 8645, 8651, 17809}, &codes::target_busy, kTryLater},
+    // A later transaction has changed the row of a temporal table.
+    ErrorClass{{13535}, &codes::target_busy, kTryLater},
     // Azure's throttling and resource limits.
     ErrorClass{{10928, 10929, 10936, 40501, 49918, 49919, 49920}, &codes::target_busy, kTryLater},
     // A failover, or a server or database that is starting, stopping or being moved.
-    ErrorClass{
-        {615, 913, 921, 922, 926, 952, 976, 978, 983, 988, 4221, 6005, 17142, 18401, 40197, 40613},
-        &codes::target_unreachable,
-        kCheckServer},
+    ErrorClass{{615, 913, 921, 922, 926, 952, 976, 978, 983, 988, 4221, 6005, 17142, 18401, 40197,
+                40613, 42108, 42109},
+               &codes::target_unreachable,
+               kCheckServer},
     // The session has been killed.
     ErrorClass{{596}, &codes::connection_lost, kCheckServer},
     ErrorClass{{number::kLockTimeout},
@@ -61,12 +63,15 @@ constexpr std::array kClasses{
     ErrorClass{{229, 230, 262, 297, 300, 916, 1088, 2760, 3701, 4902, 15151, 15247},
                &codes::permission_denied,
                "Ask the owner for that right."},
-    ErrorClass{{4060, 4064, 18452, 18456, 18470, 18486, 18487, 18488, 40532, 40615},
-               &codes::login_failed,
-               "Check the user and the database, and give the password in the URL or in "
-               "WAYBILL_MSSQL_PASSWORD."},
+    ErrorClass{
+        {number::kCannotOpenDatabase, 4064, 18452, 18456, 18470, 18486, 18487, 18488, 40532, 40615},
+        &codes::login_failed,
+        "Check the user and the database, and give the password in the URL or in "
+        "WAYBILL_MSSQL_PASSWORD."},
 };
 constexpr ErrorClass kMalformedXml{{}, &codes::invalid_value, kMendRows};
+constexpr ErrorClass kNotReady{
+    {}, &codes::target_busy, "Load again once the database is up, or raise --retry-for."};
 constexpr ErrorClass kUnknownError{{}, &codes::target_error, "See the server's log."};
 
 const ErrorClass& class_of(int number) {
@@ -129,27 +134,37 @@ void throw_statement_error(const Complaints& complaints, std::string_view server
                           printable(server), library_text(complaints)));
 }
 
-void throw_login_error(const Complaints& complaints, std::string_view server, bool encrypted) {
+void throw_login_error(const Complaints& complaints, const LoginAttempt& login) {
   if (!complaints.server.empty()) {
     const Complaint& cause = cause_of(complaints.server);
-    const ErrorClass& found = class_of(cause.number);
-    throw_answer(cause, found.code->blame == Blame::transient ? found : kClasses.back(), server);
+    const bool closed =
+        std::ranges::count(complaints.server, number::kCannotOpenDatabase, &Complaint::number) > 0;
+    const bool passing =
+        classify(cause.number).blame == Blame::transient || (closed && login.worked_before);
+    throw_answer(cause, passing ? kNotReady : kClasses.back(), login.server);
   }
+  // FreeTDS 1.3.17 keeps the old TLS session after a redirect, and does not say that there was one.
+  const int first = complaints.library.empty() ? 0 : complaints.library.front().number;
+  const bool answered = first != SYBECONN && first != SYBEUHST;
+  const bool azure = login.server.find(".database.") != std::string_view::npos;
+  const std::string_view redirect =
+      login.encrypted && (answered || azure)
+          ? " If this is Azure SQL, set its connection policy to Proxy: FreeTDS before 1.3.18 "
+            "cannot follow a redirect."
+          : "";
   // FreeTDS has no error of its own for a handshake that fails: this one then comes alone.
-  const bool handshake =
-      !complaints.library.empty() && complaints.library.front().number == SYBEFCON;
-  if (encrypted && handshake) {
+  if (login.encrypted && first == SYBEFCON) {
     throw Error(codes::login_failed,
                 fmt::format("cannot encrypt the connection to {}: it has no certificate, or one "
                             "that is not trusted for that host name. Name its issuer with "
                             "?ca_file=PATH, or go without the check with "
-                            "?trust_server_certificate=yes.",
-                            printable(server)));
+                            "?trust_server_certificate=yes.{}",
+                            printable(login.server), redirect));
   }
   throw Error(codes::target_unreachable,
               fmt::format("cannot connect to {}: {}. Check the host and the port or instance, and "
-                          "that the server runs.",
-                          printable(server), library_text(complaints)));
+                          "that the server runs.{}",
+                          printable(login.server), library_text(complaints), redirect));
 }
 
 }  // namespace waybill::tds

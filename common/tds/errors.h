@@ -15,7 +15,9 @@ inline constexpr int kNoSuchObject = 208;
 inline constexpr int kConstraintConflict = 547;
 inline constexpr int kLockTimeout = 1222;
 inline constexpr int kObjectExists = 2714;
+inline constexpr int kCannotOpenDatabase = 4060;
 inline constexpr int kNameInUse = 15335;  // From sp_rename.
+inline constexpr int kMemoryOptimizedInSnapshot = 41332;
 }  // namespace number
 
 // An error as the server, or db-lib, gave it.
@@ -50,7 +52,13 @@ const ErrorCode& classify(int number);
 // `server` is for the message. `dead` says that the connection is of no more use.
 [[noreturn]] void throw_statement_error(const Complaints& complaints, std::string_view server,
                                         bool dead);
-[[noreturn]] void throw_login_error(const Complaints& complaints, std::string_view server,
-                                    bool encrypted);
+
+struct LoginAttempt {
+  std::string_view server;
+  bool encrypted = true;
+  bool worked_before = false;  // Then a database that cannot be opened is not mistyped.
+};
+// A server that answers "not now" is `target_busy`, which is retried even at first contact.
+[[noreturn]] void throw_login_error(const Complaints& complaints, const LoginAttempt& login);
 
 }  // namespace waybill::tds

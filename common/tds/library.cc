@@ -10,6 +10,7 @@
 #include <memory>
 #include <mutex>
 #include <new>
+#include <set>
 #include <utility>
 
 #include "common/os/descriptor.h"
@@ -51,7 +52,27 @@ std::string setting_of(const std::vector<Setting>& settings, std::string_view na
   return found != settings.end() ? found->value : "";
 }
 
+// FreeTDS has one path of its configuration for the whole process, so logins take turns.
+struct Logins {
+  std::mutex turn;
+  std::set<std::string> worked;  // By TargetSpec::name.
+};
+
+Logins& logins() {
+  static Logins all;
+  return all;
+}
+
 }  // namespace
+
+bool wants_encryption(const TargetSpec& server) {
+  return setting_of(server.settings, "encrypt") != "no";
+}
+
+void remember_login(const TargetSpec& server) {
+  const std::lock_guard lock(logins().turn);
+  logins().worked.insert(server.name);
+}
 
 void clear_environment() {
   for (const char* name : {"TDSHOST", "TDSPORT", "TDSVER", "TDSDUMP", "TDSDUMPCONFIG"}) {
@@ -70,7 +91,7 @@ std::string configuration_of(const TargetSpec& server) {
   std::string text = fmt::format(
       "[{0}]\nhost = {0}\ntds version = 7.4\nconnect timeout = {1}\ninitial block size = {2}\n"
       "encryption = {3}\n",
-      value("host"), kLoginSeconds, kPacketBytes, value("encrypt") == "no" ? "off" : "require");
+      value("host"), kLoginSeconds, kPacketBytes, wants_encryption(server) ? "require" : "off");
   for (const auto& [option, name] : {std::pair{"port", "port"},
                                      {"instance", "instance"},
                                      {"ca file", "ca_file"},
@@ -109,14 +130,17 @@ DBPROCESS* log_in(const TargetSpec& server, const std::vector<Setting>& secrets,
   }
   std::string path = fmt::format("/proc/self/fd/{}", file.get());
 
-  // The path is one for the whole process and dbopen reads it, so logins take turns.
-  static std::mutex configured;
-  const std::lock_guard lock(configured);
+  const std::lock_guard lock(logins().turn);
   dbsetifile(path.data());
   complaints() = {};
   DBPROCESS* process = dbopen(login.get(), value("host").c_str());
   const Complaints reported = std::exchange(complaints(), {});
-  if (process == nullptr) throw_login_error(reported, server.name, value("encrypt") != "no");
+  if (process == nullptr) {
+    throw_login_error(reported, {.server = server.name,
+                                 .encrypted = wants_encryption(server),
+                                 .worked_before = logins().worked.contains(server.name)});
+  }
+  logins().worked.insert(server.name);
   return process;
 }
 

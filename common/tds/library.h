@@ -22,6 +22,11 @@ Complaints& complaints();
 // The freetds.conf that says how to reach the server. Some settings can be given in no other way.
 std::string configuration_of(const TargetSpec& server);
 
+bool wants_encryption(const TargetSpec& server);
+
+// Says that this login has worked, in another process. `log_in` remembers its own.
+void remember_login(const TargetSpec& server);
+
 // Throws as `throw_login_error` does.
 tds_dblib_dbprocess* log_in(const TargetSpec& server, const std::vector<Setting>& secrets,
                             const std::string& application);

@@ -16,6 +16,9 @@ struct ResultColumn {
   uint32_t precision = 0;
   uint32_t scale = 0;  // Of a decimal, or the digits of a second.
   bool nullable = true;
+  // Text in a code page. FreeTDS converts that with iconv, which fails on bytes that SQL Server
+  // accepts, and joins some letters with their accents.
+  bool narrow = false;
 };
 
 // Spells a value as Waybill's readers take it, losing nothing: 1 or 0 for a bit, the shortest form

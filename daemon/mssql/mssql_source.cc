@@ -11,23 +11,27 @@
 #include "common/error/error.h"
 #include "common/tds/connection.h"
 #include "common/tds/errors.h"
-#include "common/tds/masks.h"
 #include "common/tds/sql_text.h"
 #include "common/text/ascii.h"
 #include "common/text/printable.h"
 #include "daemon/database/interrupter.h"
 #include "daemon/mssql/column_types.h"
+#include "daemon/mssql/hidden_data.h"
+#include "daemon/mssql/wide_text.h"
 
 namespace waybill::mssql_source {
 namespace {
 
 constexpr uint64_t kMillisPerDay = 86'400'000;
 
+// The system type of a vector is varbinary, but it arrives as text.
 constexpr std::string_view kFindColumns = R"(
 SELECT c.name, t.name, c.max_length, c.collation_name, c.is_nullable, k.key_ordinal,
-  QUOTENAME(OBJECT_SCHEMA_NAME(c.object_id)) + '.' + QUOTENAME(OBJECT_NAME(c.object_id))
+  QUOTENAME(OBJECT_SCHEMA_NAME(c.object_id)) + '.' + QUOTENAME(OBJECT_NAME(c.object_id)),
+  OBJECTPROPERTY(c.object_id, 'TableIsMemoryOptimized')
 FROM sys.columns c
-LEFT JOIN sys.types t ON t.user_type_id = c.system_type_id
+LEFT JOIN sys.types t ON t.user_type_id = c.system_type_id AND NOT
+  (c.user_type_id < 256 AND COALESCE(TYPE_NAME(c.user_type_id), '') = 'vector')
 LEFT JOIN sys.indexes i ON i.object_id = c.object_id AND i.is_primary_key = 1
 LEFT JOIN sys.index_columns k
   ON k.object_id = i.object_id AND k.index_id = i.index_id AND k.column_id = c.column_id
@@ -61,7 +65,7 @@ class MssqlSnapshot : public database::Snapshot {
   void choose(const SourceSpec& spec, bool filtered) override {
     if (spec.query.empty()) return choose_table(spec);
     // Only a plain SELECT can stand inside another, so a query runs as it is wherever it can.
-    if (!filtered) return describe(spec.query);
+    if (!filtered) return start_query(spec.query);
     from_ = fmt::format("({}) AS source", database::bare_query(spec.query));
     describe_relation();
   }
@@ -72,7 +76,6 @@ class MssqlSnapshot : public database::Snapshot {
     return {
         {.name = "", .value = table_.empty() ? run("SELECT SCHEMA_NAME()").text(0, 0) : table_}};
   }
-  std::vector<std::string> warnings() const override { return warnings_; }
 
   // A datetime counts as the milliseconds that are read, not as its 300ths of a second.
   std::string ordered(size_t column) const override {
@@ -99,14 +102,10 @@ class MssqlSnapshot : public database::Snapshot {
 
   std::vector<std::string> extremes(size_t column, const std::string& condition, database::End end,
                                     size_t most) override {
-    const std::string name = tds::bracket(columns_[column].header);
-    // A constant is Unicode, and a SQL collation puts narrow text in another order.
-    const bool wide = !table_.empty() && columns_[column].declared.value().type.starts_with('n');
-    const bool narrow = columns_[column].rule.type.kind == Kind::text && !wide;
-    const tds::Result found =
-        run(fmt::format("SELECT TOP {} {} FROM {} WHERE {} ORDER BY {} {}", most, name, from_,
-                        condition, narrow ? fmt::format("CAST({} AS nvarchar(max))", name) : name,
-                        end == database::End::highest ? "DESC" : "ASC"));
+    // The order is that of Unicode text, as for a constant. A SQL collation has another for narrow.
+    const tds::Result found = run(fmt::format("SELECT TOP {} {} FROM {} WHERE {} ORDER BY 1 {}",
+                                              most, as_wide(wire_[column]), from_, condition,
+                                              end == database::End::highest ? "DESC" : "ASC"));
     std::vector<std::string> values(found.rows());
     for (size_t row = 0; row < values.size(); ++row) values[row] = found.text(row, 0);
     return values;
@@ -150,18 +149,17 @@ class MssqlSnapshot : public database::Snapshot {
 
   void select(const std::string& condition, const std::string& tag) override {
     if (from_.empty()) return;
-    wire_ = start(fmt::format("SELECT *{} FROM {}{}", tag.empty() ? "" : ", " + tag, from_,
-                              database::where(condition)));
-    if (wire_.size() != columns_.size() + (tag.empty() ? 0 : 1)) {
-      throw Error(codes::source_failed,
-                  "the source's columns changed as it was opened. Load again.");
-    }
+    std::vector<std::string> values;
+    std::ranges::transform(wire_, std::back_inserter(values), as_wide);
+    if (!tag.empty()) values.push_back(tag);
+    result_ = start(fmt::format("SELECT {} FROM {}{}", fmt::join(values, ", "), from_,
+                                database::where(condition)));
   }
 
   bool fill(database::RowBlock& block) override {
     while (!block.full()) {
       if (!next_row()) return false;
-      for (size_t i = 0; i < wire_.size(); ++i) put(wire_[i], connection_.value(i), block);
+      for (size_t i = 0; i < result_.size(); ++i) put(result_[i], connection_.value(i), block);
       block.end_row();
     }
     return true;
@@ -184,7 +182,10 @@ class MssqlSnapshot : public database::Snapshot {
     const tds::Result found = run(fmt::format(kFindColumns, object_id));
     if (found.rows() == 0) database::refuse_missing_table(spec, tables());
     table_ = found.text(0, 6);
-    warn_of_masks(object_id);
+    if (found.boolean(0, 7)) {
+      leave_snapshot_isolation();
+      from_ += " WITH (SNAPSHOT)";
+    }
     describe_relation();
     // The catalog also has the hidden columns.
     size_t next = 0;
@@ -198,26 +199,37 @@ class MssqlSnapshot : public database::Snapshot {
       column.declared.value().not_null = !found.boolean(row, 4);
       column.declared.value().key_position = static_cast<uint32_t>(found.integer(row, 5));
     }
+    const auto ask = [this](const std::string& sql) { return run(sql); };
+    refuse_masks(ask, object_id, columns_, input_);
+    refuse_hidden_rows(ask, object_id, from_, input_);
   }
 
-  void warn_of_masks(const std::string& object_id) {
-    const tds::Result masks = run(tds::select_masks(object_id));
-    for (size_t row = 0; row < masks.rows(); ++row) {
-      if (!masks.boolean(row, 1)) continue;
-      warnings_.push_back(fmt::format(
-          "the source's column {} is masked for this user, so the mask is copied in place of its "
-          "values. GRANT UNMASK to copy those.",
-          quote(masks.text(row, 0))));
-    }
+  // No memory-optimized table can be read in it. Such a table takes the hint SNAPSHOT instead.
+  void leave_snapshot_isolation() {
+    run("IF @@TRANCOUNT > 0 ROLLBACK TRANSACTION");
+    run("SET TRANSACTION ISOLATION LEVEL READ COMMITTED");
+    run("BEGIN TRANSACTION");
+  }
+
+  void start_query(const std::string& query) {
+    run("ROLLBACK TRANSACTION");
+    const tds::Result description = run(select_description(query));
+    run("BEGIN TRANSACTION");
+    const std::string sql = with_wide_results(query, description);
+    wire_ = start(sql);
+    for (size_t i = 0; sql != query && i < wire_.size(); ++i)
+      wire_[i].name = description.text(i, 0);
+    result_ = wire_;
+    declare_columns();
   }
 
   void describe_relation() {
-    describe("SELECT TOP 0 * FROM " + from_);
+    wire_ = start("SELECT TOP 0 * FROM " + from_);
     as_source(false, [&] { return connection_.next_row(); });
+    declare_columns();
   }
 
-  void describe(const std::string& sql) {
-    wire_ = start(sql);
+  void declare_columns() {
     for (const tds::ResultColumn& column : wire_) {
       const std::optional<bcp::Type> type = bcp::parse_type(type_on_wire(column));
       if (!type) {
@@ -254,7 +266,15 @@ class MssqlSnapshot : public database::Snapshot {
     return as_source(false, [&] { return connection_.run(sql); });
   }
   std::vector<tds::ResultColumn> start(const std::string& sql) {
-    return as_source(false, [&] { return connection_.start(sql); });
+    return as_source(false, [&] {
+      try {
+        return connection_.start(sql);
+      } catch (const tds::ServerError& error) {
+        if (error.number() != tds::number::kMemoryOptimizedInSnapshot) throw;
+      }
+      leave_snapshot_isolation();  // For a query or a view.
+      return connection_.start(sql);
+    });
   }
 
   // The connection's errors are classed for a target.
@@ -278,16 +298,16 @@ class MssqlSnapshot : public database::Snapshot {
   // The errors of parsing a statement and of finding its names.
   static bool is_mistake(int number) {
     return (number >= 100 && number < 220) || number == 1033 || number == 2812 || number == 4104 ||
-           number == 8155 || number == 8156;
+           number == 8155 || number == 8156 || number == 11535;
   }
 
   const InputOptions& input_;
   tds::Connection connection_;
   database::Interrupter interrupter_;
-  std::string from_;   // Empty for a query that has been started as it is.
-  std::string table_;  // With its schema. Empty for a query.
-  std::vector<std::string> warnings_;
-  std::vector<tds::ResultColumn> wire_;
+  std::string from_;                       // Empty for a query that has been started as it is.
+  std::string table_;                      // With its schema. Empty for a query.
+  std::vector<tds::ResultColumn> wire_;    // The columns as the server has them.
+  std::vector<tds::ResultColumn> result_;  // As they are being read, with the tag.
   std::vector<SourceColumn> columns_;
   std::string text_;
 };

@@ -47,6 +47,17 @@ INSERT INTO t (Id, yes, raw) VALUES (2, 0, 0x))");
       "WHERE object_id = OBJECT_ID('t') ORDER BY column_id");
 }
 
+TEST_F(MssqlSource, TheServerReadsItsOwnCodePages) {
+  const std::string pointed = "\u05E9\u05C1\u05D1\u05BC";  // Which iconv would join in pairs.
+  source->query("CREATE TABLE t (id int PRIMARY KEY, word varchar(9) COLLATE Hebrew_CI_AS)");
+  source->query("INSERT INTO t VALUES (1, N'" + pointed + "')");
+  copy({"--source-table", "t"});
+  copy({"--query", "SELECT id, word FROM t", "--table", "q", "--mode", "append", "--incremental",
+        "id"});
+  EXPECT_EQ(target->value("SELECT word FROM t"), pointed);
+  EXPECT_EQ(target->value("SELECT word FROM q"), pointed);
+}
+
 TEST_F(MssqlSource, AQueryRunsAsItIsAndKeepsNoChange) {
   source->query("CREATE TABLE t (id int); INSERT INTO t VALUES (1), (2), (3)");
   copy({"--query", "WITH w AS (SELECT id FROM t) SELECT id FROM w ORDER BY id DESC;", "--table",

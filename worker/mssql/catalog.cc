@@ -12,9 +12,11 @@
 namespace waybill::mssql {
 namespace {
 
-// TYPE_NAME of the system type sees through an alias. CLR types have only their own name.
+// TYPE_NAME of the system type sees through an alias. CLR types have only their own name, and
+// the system type of a vector is varbinary.
 constexpr const char* kSelectColumns = R"(
-  SELECT name, COALESCE(TYPE_NAME(system_type_id), TYPE_NAME(user_type_id)), max_length,
+  SELECT name, CASE WHEN TYPE_NAME(user_type_id) = 'vector' AND user_type_id < 256 THEN 'vector'
+      ELSE COALESCE(TYPE_NAME(system_type_id), TYPE_NAME(user_type_id)) END, max_length,
     [precision], scale, collation_name, CAST(COLLATIONPROPERTY(collation_name, 'CodePage') AS int),
     is_nullable, default_object_id, is_identity,
     CASE WHEN is_computed = 1 OR is_column_set = 1

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "common/tds/errors.h"
+#include "common/tds/library.h"
 #include "common/text/ascii.h"
 #include "common/text/printable.h"
 #include "worker/target/pulse.h"
@@ -52,6 +53,7 @@ tds::Connection& Session::open() {
   if (connection_ && connection_->ready() && !interrupted_) return *connection_;
   close();
   const Waiting waiting;
+  if (assignment_.plan) tds::remember_login(assignment_.request.target);
   tds::Connection fresh(
       assignment_.request.target, assignment_.secrets.settings, application_name(assignment_.job),
       fmt::format("SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCK_TIMEOUT {}",

@@ -34,7 +34,7 @@ Failure failure_of(Throw raise) {
 }
 
 TEST(TdsErrors, DeadlocksFailoversAndThrottlingAreTransientAndNothingElseIs) {
-  for (const int number : {1205, 1222, 976, 983, 4221, 40197, 40613, 40501, 10928, 49918}) {
+  for (const int number : {1205, 1222, 976, 983, 4221, 40197, 40613, 40501, 10928, 49918, 13535}) {
     EXPECT_EQ(classify(number).blame, Blame::transient) << number;
   }
   for (const int number : {0, 102, 208, 229, 547, 1105, 2627, 4060, 9002, 18456, 40544, 50000}) {
@@ -57,10 +57,10 @@ TEST(TdsErrors, TheFirstErrorSpeaksUnlessTheServerIsGoingAway) {
   EXPECT_EQ(statement({{}, {{SYBESEOF, 9, "end"}}}, true).code, "connection_lost");
 
   const auto login = [](const Complaints& said) {
-    return failure_of([&] { throw_login_error(said, "db", true); });
+    return failure_of([&] { throw_login_error(said, {.server = "db"}); });
   };
   EXPECT_EQ(login({{{18456, 14, "no"}}}).code, "login_failed");
-  EXPECT_EQ(login({{{18456, 14, "no"}, {40613, 17, "moving"}}}).code, "target_unreachable");
+  EXPECT_EQ(login({{{18456, 14, "no"}, {40613, 17, "moving"}}}).code, "target_busy");
   EXPECT_EQ(login({{}, {{SYBECONN, 9, "refused"}}}).code, "target_unreachable");
   EXPECT_THAT(login({{}, {{SYBEFCON, 9, "failed"}}}).message, HasSubstr("ca_file"));
 }
