@@ -136,7 +136,7 @@ TEST_F(SourceServer, ATransactionTimeoutDoesNotEndAReading) {
 TEST_F(SourceServer, TextThatIsNotUtf8IsNamedAndCanBeSetAsideOrDecoded) {
   const std::string database = source->value("SELECT current_database()") + "_ascii";
   source->query("CREATE DATABASE " + database +
-                " ENCODING SQL_ASCII LOCALE 'C' TEMPLATE template0");
+                " ENCODING SQL_ASCII LC_COLLATE 'C' LC_CTYPE 'C' TEMPLATE template0");
   const std::string ascii = PostgresServer::shared().url(database);
   connect_postgres(ascii)->query(R"(CREATE TABLE t (id int, name text, code char(2), doc jsonb);
 INSERT INTO t VALUES (1, 'tea', 'a', '[]'), (2, E'caf\351', NULL, NULL), (3, E'\303\251', '', '1'))");
