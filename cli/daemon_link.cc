@@ -5,11 +5,14 @@
 #include <sys/file.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <chrono>
+#include <fstream>
 #include <thread>
 
 #include "cli/daemon_start.h"
+#include "cli/interrupts.h"
 #include "common/os/environment.h"
 #include "common/os/state_directory.h"
 #include "common/text/printable.h"
@@ -25,17 +28,25 @@ constexpr int kMostFailedStarts = 3;
 // How long another command may take to start the daemon, or an old daemon to leave.
 constexpr auto kStartPatience = 30s;
 
+constexpr int64_t kMostSilenceMs = 15'000;
+constexpr int64_t kLeastSilenceMs = 3'000;  // For a command that is interrupted or short of time.
+
 }  // namespace
 
-std::optional<DaemonMessage> receive_from_daemon(Channel& channel) {
-  const std::optional<Parcel> parcel = channel.receive();
-  if (!parcel) return std::nullopt;
-  auto message = from_wire<DaemonMessage>(parcel->body);
-  if (const auto* failure = std::get_if<Failure>(&message.body)) throw Error(*failure);
-  return message;
+std::optional<DaemonMessage> receive_from_daemon(Channel& channel, SignsOfLife signs) {
+  while (const std::optional<Parcel> parcel = channel.receive()) {
+    auto message = from_wire<DaemonMessage>(parcel->body);
+    if (const auto* failure = std::get_if<Failure>(&message.body)) throw Error(*failure);
+    if (signs == SignsOfLife::returned || !std::holds_alternative<Alive>(message.body))
+      return message;
+  }
+  return std::nullopt;
 }
 
-DaemonLink::DaemonLink() {
+DaemonLink::DaemonLink(uint64_t timeout)
+    : most_silence_ms_(timeout == 0 ? kMostSilenceMs
+                                    : std::clamp(static_cast<int64_t>(timeout), kLeastSilenceMs,
+                                                 kMostSilenceMs)) {
   if (const std::string named = environment_variable("WAYBILL_SOCKET"); !named.empty()) {
     socket_ = std::filesystem::absolute(named);
   } else {
@@ -49,9 +60,15 @@ std::optional<Channel> DaemonLink::try_connect() const {
   Descriptor socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   if (!socket) throw_errno("make a socket");
   const auto* address = reinterpret_cast<const sockaddr*>(&place.address);
-  if (::connect(socket.get(), address, sizeof place.address) == 0)
-    return Channel(std::move(socket));
+  // Commands that have given up on a stopped daemon may have filled its queue.
+  const timeval patience{.tv_sec = kLeastSilenceMs / 1000};
+  setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+  if (::connect(socket.get(), address, sizeof place.address) == 0) {
+    return Channel(std::move(socket),
+                   [link = *this](int64_t silent) { link.check_silence(silent); });
+  }
   const int number = errno;
+  if (number == EAGAIN) check_silence(kMostSilenceMs);
   if (number == ENOENT || number == ECONNREFUSED || number == ECONNRESET) return std::nullopt;
   throw Error(number == EACCES ? codes::permission_denied : codes::io_error,
               fmt::format("cannot connect to the daemon at {}: {}. {}", printable(socket_.native()),
@@ -111,6 +128,22 @@ DaemonMessage DaemonLink::ask(const ClientMessage& request, int descriptor) cons
     std::this_thread::sleep_for(tries * 20ms);
   }
   throw lost();
+}
+
+void DaemonLink::check_silence(int64_t milliseconds) const {
+  if (milliseconds < (interrupted() ? kLeastSilenceMs : most_silence_ms_)) return;
+  pid_t process = 0;
+  if (own()) std::ifstream(state_directory_ / kPidName) >> process;
+  throw Error(
+      codes::daemon_unreachable,
+      fmt::format("the daemon at {} does not answer: it is stopped or stuck. {}, then run the "
+                  "command again. A load of files that it has been given may yet go on, and is "
+                  "then joined.",
+                  printable(socket_.native()),
+                  process == 0 ? "Restart that service"
+                               : fmt::format("Wake it with `kill -CONT {0}` or end it with `kill "
+                                             "-KILL {0}`",
+                                             process)));
 }
 
 Error DaemonLink::lost() const {

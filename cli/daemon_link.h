@@ -9,8 +9,11 @@
 
 namespace waybill {
 
+enum class SignsOfLife : uint8_t { skipped, returned };
+
 // The daemon's next message; nothing if it is gone. A Failure is thrown.
-std::optional<DaemonMessage> receive_from_daemon(Channel& channel);
+std::optional<DaemonMessage> receive_from_daemon(Channel& channel,
+                                                 SignsOfLife signs = SignsOfLife::skipped);
 
 // Throws `protocol_error` unless the message is an Answer.
 template <class Answer>
@@ -24,7 +27,8 @@ Answer expect(DaemonMessage message) {
 // The way to the daemon: the one at WAYBILL_SOCKET, or else the user's own in the state directory.
 class DaemonLink {
  public:
-  DaemonLink();
+  // `timeout` is that of the load, if it has one, in milliseconds.
+  explicit DaemonLink(uint64_t timeout = 0);
 
   // Only the user's own daemon is ever started.
   bool own() const { return !state_directory_.empty(); }
@@ -42,7 +46,10 @@ class DaemonLink {
   // Makes sure of a daemon that will stay a while, before a request that cannot be repeated.
   void wake() const { ask({AskStatus{}}); }
 
-  // `daemon_unreachable`, for a daemon that stops answering.
+  // Throws `daemon_unreachable` once the daemon has given no sign of life for too long.
+  void check_silence(int64_t milliseconds) const;
+
+  // `daemon_unreachable`, for a daemon that keeps going away.
   Error lost() const;
 
  private:
@@ -50,6 +57,7 @@ class DaemonLink {
 
   std::filesystem::path state_directory_;
   std::filesystem::path socket_;
+  int64_t most_silence_ms_;
 };
 
 }  // namespace waybill

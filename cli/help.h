@@ -41,7 +41,7 @@ inline constexpr auto kVariables = std::to_array<HelpEntry>({
      "The journal, spool, socket and log of your own daemon (default: waybill in XDG_STATE_HOME, "
      "else in ~/.local/state)"},
     {"WAYBILL_SOCKET", "The socket of another daemon, such as the system service"},
-    {"WAYBILL_CONFIG", "The config file of a daemon that waybill starts"},
+    {"WAYBILL_CONFIG", "The config file of this load, and of a daemon that waybill starts"},
     {"NO_COLOR", "Unless empty, the progress bar has no colour"},
 });
 

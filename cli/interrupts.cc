@@ -18,6 +18,8 @@ namespace {
 std::string last_output;
 std::string last_error;
 
+bool interrupt_taken = false;
+
 void exit_as_cancelled(int /*signal*/) {
   write_output_stream(last_output);
   write_error_stream(last_error);
@@ -48,6 +50,14 @@ void exit_on_interrupt(std::string output, std::string error) {
   }
 }
 
+bool interrupted() {
+  sigset_t pending;
+  sigpending(&pending);
+  const sigset_t signals = interrupt_signals();
+  sigandset(&pending, &pending, &signals);
+  return interrupt_taken || sigisemptyset(&pending) == 0;
+}
+
 Interrupts::Interrupts() {
   const sigset_t signals = interrupt_signals();
   sigprocmask(SIG_BLOCK, &signals, nullptr);
@@ -57,13 +67,13 @@ Interrupts::Interrupts() {
 
 bool Interrupts::came() {
   signalfd_siginfo signal{};
-  while (read(signals_.get(), &signal, sizeof signal) > 0) came_ = true;
-  return came_;
+  while (read(signals_.get(), &signal, sizeof signal) > 0) interrupt_taken = true;
+  return interrupt_taken;
 }
 
-bool Interrupts::await(int socket) {
+bool Interrupts::await(int socket, int milliseconds) {
   std::array<pollfd, 2> wanted{{{socket, POLLIN, 0}, {signals_.get(), POLLIN, 0}}};
-  if (poll(wanted.data(), wanted.size(), -1) < 0 && errno != EINTR) {
+  if (poll(wanted.data(), wanted.size(), milliseconds) < 0 && errno != EINTR) {
     throw_errno("wait for the daemon");
   }
   came();

@@ -12,6 +12,9 @@ namespace waybill {
 // process as cancelled, whatever it is waiting for.
 void exit_on_interrupt(std::string output, std::string error);
 
+// Whether one has come since there have been `Interrupts`.
+bool interrupted();
+
 // From now until the process ends, interrupts wait to be asked for. So none can come between a
 // job's publication and the exit status that tells of it.
 class Interrupts {
@@ -21,15 +24,14 @@ class Interrupts {
   // Whether one has ever come.
   bool came();
 
-  // Waits until `socket` can be read, which makes it true, or for a new interrupt.
-  bool await(int socket);
+  // Waits until `socket` can be read, which makes it true, or for a new interrupt, or that long.
+  bool await(int socket, int milliseconds = -1);
 
   // Waits that long, or for a new interrupt.
   void sleep(std::chrono::milliseconds time);
 
  private:
   Descriptor signals_;
-  bool came_ = false;
 };
 
 }  // namespace waybill

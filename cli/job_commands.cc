@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <iterator>
 #include <memory>
 
 #include "cli/command.h"
@@ -28,9 +30,20 @@ Answer ask(Request request) {
   return expect<Answer>(DaemonLink().ask({std::move(request)}));
 }
 
+template <class List, class Request, class Item>
+List ask_all_pages(Request request, std::vector<Item> List::* items) {
+  List all;
+  do {
+    List page = ask<List>(request);
+    std::ranges::move(page.*items, std::back_inserter(all.*items));
+    request.page = page.next_page;
+  } while (request.page != 0);
+  return all;
+}
+
 int jobs(const Console& console, const Operands& operands) {
   expect_operands(operands, 0, 0, "jobs");
-  console.print(ask<JobList>(AskJobs{}));
+  console.print(ask_all_pages(AskJobs{}, &JobList::jobs));
   return 0;
 }
 
@@ -57,7 +70,7 @@ Report await_end(const Console& console, const std::string& job) {
   const ClientMessage request{AskStatus{job, true}};
   channel.send(request);
   while (!interrupts.came()) {
-    if (!interrupts.await(channel.socket())) continue;
+    if (!reconnector.await(channel)) continue;
     std::optional<DaemonMessage> message = reconnector.receive(channel);
     if (!message) {
       channel = reconnector.reconnect();
@@ -77,7 +90,8 @@ int watch(const Console& console, const Operands& operands) {
 }
 
 int receipts(const Console& console, const Operands& operands) {
-  console.print(ask<ReceiptList>(AskReceipts{job_operand(operands, 1, "receipts JOB")}));
+  const AskReceipts request{.job = job_operand(operands, 1, "receipts JOB")};
+  console.print(ask_all_pages(request, &ReceiptList::receipts));
   return 0;
 }
 

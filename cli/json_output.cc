@@ -203,7 +203,9 @@ std::string to_json(const Overview& overview) {
 std::string to_json(const LoadPlan& load) {
   const auto& [request, planned] = load;
   return line_of({{"source", name_sources(request.sources)},
+                  {"source_url", text_or_null(planned.source_place)},
                   {"target", request.target.name},
+                  {"target_url", text_or_null(planned.target_place)},
                   {"table", planned.plan.display},
                   {"mode", name_of(request.table.mode)},
                   {"creates", planned.plan.creates},

@@ -38,17 +38,16 @@ int LoadClient::run() {
   }
 
   const int status = print_outcome(console_, report_, warned_);
+  if (report_.state != JobState::succeeded) return status;
   const std::string farewell = with_header(to_wire(ClientMessage{Farewell{}}));
   try {
     fault::point("cli.before_acknowledge");
     acknowledge();
   } catch (const std::exception& error) {
-    if (status == 0) {
-      print_warnings(
-          {fmt::format("the daemon has not heard that this result was seen, so the same "
-                       "load run again may report it and load nothing: {}",
-                       error.what())});
-    }
+    print_warnings(
+        {fmt::format("the daemon has not heard that this result was seen, so the same "
+                     "load run again may report it and load nothing: {}",
+                     error.what())});
     return status;
   }
   // A kill between these two calls would make a retry load the rows again, so nothing comes
@@ -103,9 +102,10 @@ void LoadClient::await_result() {
 bool LoadClient::follow(Progress& progress) {
   while (true) {
     cancel_if_interrupted(progress);
-    if (!interrupts_.await(channel_.socket())) continue;
-    std::optional<DaemonMessage> message = reconnector_.receive(channel_);
+    if (!reconnector_.await(channel_)) continue;
+    std::optional<DaemonMessage> message = reconnector_.receive(channel_, SignsOfLife::returned);
     if (!message) return false;
+    if (std::holds_alternative<Alive>(message->body)) continue;
     if (std::holds_alternative<AskConfirmation>(message->body)) {
       confirm();
       continue;
@@ -156,6 +156,9 @@ void LoadClient::release_producer() {
       report_ = ended_by(
           command_failure_ ? *command_failure_ : command_->cause_of(*report_.error, interrupts_),
           report_);
+      if (report_.error->is(codes::source_failed)) {
+        channel_.send(ClientMessage{Steer{Action::cancel, report_.job, report_.error}});
+      }
     }
     command_->stop();
   } else if (is_stream_ && report_.already_published) {

@@ -7,10 +7,12 @@
 #include "cli/interrupts.h"
 #include "cli/load_client.h"
 #include "cli/load_options.h"
+#include "cli/open_writers.h"
 #include "cli/outcome.h"
 #include "cli/table_loads.h"
 #include "common/fault/fault.h"
 #include "common/text/printable.h"
+#include "common/text/warnings.h"
 
 namespace waybill {
 namespace {
@@ -22,7 +24,7 @@ several files or a pattern, as one load; or - for standard input. TARGET is one 
   postgresql://user@host:port/database  PostgreSQL, with PG* variables and .pgpass
   mssql://user@host:port/database       SQL Server, with WAYBILL_MSSQL_PASSWORD
   bcp:DIRECTORY                         native files for SQL Server's bcp
-  @NAME                                 a connection in the daemon's config
+  @NAME                                 a connection in the config
 A database can be SOURCE too, with --source-table or --query.)";
 
 int load(const Console& console, const LoadOptions& options, const Operands& operands) {
@@ -37,7 +39,8 @@ int load(const Console& console, const LoadOptions& options, const Operands& ope
     console.note(fmt::format("there is no {} yet; the job waits for it.",
                              printable(prepared.request.sources[0].name)));
   }
-  const DaemonLink link;
+  refuse_files_being_written(prepared.request, prepared.source.get());
+  const DaemonLink link(options.limits.timeout);
   if (prepared.is_stream()) link.wake();
   Channel channel = link.connect();
   fault::point("cli.before_submit");
@@ -82,7 +85,7 @@ int plan_tables(const Console& console, const std::vector<PreparedLoad>& loads) 
     const LoadPlan planned{load.request, ask_plan(load)};
     if (console.json && !text.empty()) text.back() = ',';
     text += console.json ? to_json(planned) : to_text(planned) + '\n';
-    print_warnings(planned.planned.plan.warnings);
+    print_warnings(condense_warnings(planned.planned.plan.warnings));
   }
   text.pop_back();
   if (!write_output_stream(console.json ? '[' + text + "]\n" : text))
@@ -96,7 +99,7 @@ int plan(const Console& console, const LoadOptions& options, const Operands& ope
   const PreparedLoad load = prepare_load(options, operands);
   const Planned planned = load.command ? ask_plan_of_command(load, *load.command) : ask_plan(load);
   console.print(LoadPlan{load.request, planned});
-  print_warnings(planned.plan.warnings);
+  print_warnings(condense_warnings(planned.plan.warnings));
   return 0;
 }
 

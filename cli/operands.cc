@@ -66,10 +66,12 @@ void attach_sources(PreparedLoad& load, const SourceOptions& options,
                     const std::vector<std::string>& names) {
   if (!options.command.empty()) {
     load.command = std::make_unique<SourceCommand>(options.command);
-    load.request.sources = {{.name = "the command's output", .stream = true}};
+    load.request.sources = {{.name = "the command's output", .stream = true, .vouched = true}};
     load.source = load.command->output();
   } else if (names.size() == 1) {
     OpenSource source = open_source(names.front());
+    // A file is followed by its pattern, so one that comes as a descriptor is read as a stream.
+    if (load.request.follow) source.spec = {.name = source.spec.name, .stream = true};
     load.request.sources = {std::move(source.spec)};
     load.source = std::move(source.descriptor);
   } else {
@@ -104,7 +106,8 @@ PreparedLoad resolve_operands(LoadRequest request, const SourceOptions& options,
   if (table.name.empty()) {
     table.name = default_table(table, first, names.size() > 1 || first != all.front());
   }
-  if (detach && is_stream(first)) {
+  const bool is_file = options.command.empty() && !load.request.follow && redirected_file(first);
+  if (detach && is_stream(first) && !is_file) {
     throw Error(codes::bad_usage,
                 "a stream is published only if its command sees the end of it, so it cannot be "
                 "detached. Drop --detach, or save the stream to a file.");

@@ -17,6 +17,10 @@
 namespace waybill {
 namespace {
 
+std::string with_place(const std::string& name, const std::string& place) {
+  return place.empty() ? name : fmt::format("{} ({})", name, place);
+}
+
 std::string columns_section(const Planned& planned) {
   TextTable table{{"COLUMN", "HEADER", "TYPE", "WHY"}};
   for (size_t at = 0; at < planned.plan.encoding.columns.size(); ++at) {
@@ -96,8 +100,8 @@ std::string bounds_section(const Limits& limits) {
 std::string to_text(const LoadPlan& load) {
   const auto& [request, planned] = load;
   const Plan& plan = planned.plan;
-  return tabulate({{"Source:", name_sources(request.sources)},
-                   {"Target:", request.target.name},
+  return tabulate({{"Source:", with_place(name_sources(request.sources), planned.source_place)},
+                   {"Target:", with_place(request.target.name, planned.target_place)},
                    {"Table:", plan.display + (plan.creates ? " (will be created)" : " (exists)")},
                    {"Mode:", std::string(name_of(request.table.mode))},
                    {"Verify:", std::string(name_of(request.verify))}}) +

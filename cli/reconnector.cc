@@ -18,11 +18,21 @@ void Reconnector::observe(const Report& report) {
   most_chunks_ = std::max(most_chunks_, report.chunks);
 }
 
+bool Reconnector::await(const Channel& channel) {
+  constexpr int kStepMs = 250;
+  const bool interrupted_before = interrupts_.came();
+  for (int64_t waited = kStepMs; !interrupts_.await(channel.socket(), kStepMs); waited += kStepMs) {
+    if (interrupts_.came() != interrupted_before) return false;
+    link_.check_silence(waited);
+  }
+  return true;
+}
+
 // A service that stops will be back, and a daemon that stops before it has told of the job was on
 // its way out. But the user's own is not started again against the wish of whoever stopped it.
-std::optional<DaemonMessage> Reconnector::receive(Channel& channel) const {
+std::optional<DaemonMessage> Reconnector::receive(Channel& channel, SignsOfLife signs) const {
   try {
-    return receive_from_daemon(channel);
+    return receive_from_daemon(channel, signs);
   } catch (const Error& error) {
     if (!error.failure().is(codes::daemon_stopped) || (link_.own() && !phases_.empty())) throw;
     return std::nullopt;

@@ -20,8 +20,13 @@ class Reconnector {
   // A job that has come further than ever earns a fresh set of tries.
   void observe(const Report& report);
 
+  // Waits for the daemon's next message, which makes it true, or for the first interrupt. Throws
+  // `daemon_unreachable` if the daemon is silent.
+  bool await(const Channel& channel);
+
   // The daemon's next message; nothing if it is time to reconnect. A Failure is thrown.
-  std::optional<DaemonMessage> receive(Channel& channel) const;
+  std::optional<DaemonMessage> receive(Channel& channel,
+                                       SignsOfLife signs = SignsOfLife::skipped) const;
 
   // Throws `daemon_unreachable` when it gives up.
   Channel reconnect();

@@ -35,6 +35,24 @@ bool is_a_source(const std::string& path, const LoadRequest& request, int source
   });
 }
 
+// What the source lets others do. Rows of a pipe or a server are taken to be private.
+mode_t shared_as(const SourceSpec& source, gid_t group) {
+  const std::string& path = source.database ? source.database->path : source.path;
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return 0;
+  const mode_t others = status.st_mode & S_IRWXO;
+  return others | (status.st_gid == group ? status.st_mode & S_IRWXG : others << 3U);
+}
+
+// Another user's file keeps the mode that they gave it.
+void narrow_to_sources(int file, const std::vector<SourceSpec>& sources) {
+  struct stat status{};
+  if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode)) return;
+  mode_t mode = status.st_mode & ACCESSPERMS;
+  for (const SourceSpec& source : sources) mode &= S_IRWXU | shared_as(source, status.st_gid);
+  fchmod(file, mode);
+}
+
 }  // namespace
 
 std::vector<Flag> reject_flags(RejectOptions& options) {
@@ -71,7 +89,8 @@ void request_rejects(const RejectOptions& options, LoadRequest& request) {
   request.input.rejects = unresolved ? typed : path;
 }
 
-RejectsFile::RejectsFile(const LoadRequest& request, int source) : path_(request.input.rejects) {
+RejectsFile::RejectsFile(const LoadRequest& request, int source)
+    : path_(request.input.rejects), sources_(request.sources) {
   if (is_a_source(path_, request, source)) refuse_rejects_file(path_, "this load reads");
   if (path_ == request.target.path) refuse_rejects_file(path_, "is the target");
   open();
@@ -89,6 +108,7 @@ void RejectsFile::open() {
   if (found.state == rejects::Occupancy::State::foreign) {
     refuse_rejects_file(path_, "exists and is not a file of rejected rows");
   }
+  narrow_to_sources(file_.get(), sources_);
   holder_ = found.job;
   if (found.state != rejects::Occupancy::State::empty) return;
   const std::filesystem::path folder_path = std::filesystem::path(path_).parent_path();

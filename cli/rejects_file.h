@@ -39,6 +39,7 @@ class RejectsFile {
   void open();
 
   std::string path_;
+  std::vector<SourceSpec> sources_;
   Descriptor file_;
   std::string holder_;
 };

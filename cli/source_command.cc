@@ -8,11 +8,25 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <utility>
 
 namespace waybill {
+namespace {
+
+// The failure of any of its commands is that of the script. But in a lone pipeline, such as
+// `zcat big.gz | head`, a broken pipe means only that the last command has had enough.
+std::string strict_script(const std::string& command) {
+  const bool lone_pipeline =
+      command.find('|') != std::string::npos && command.find_first_of(";&\n") == std::string::npos;
+  if (!lone_pipeline) return "set -e -o pipefail; " + command;
+  return fmt::format("set -o pipefail; {}\nexit $(($? == {} && PIPESTATUS[-1] == 0 ? 0 : $?))",
+                     command, 128 + SIGPIPE);
+}
+
+}  // namespace
 
 SourceCommand::SourceCommand(const std::string& command) {
   std::array<int, 2> ends{};
@@ -36,15 +50,18 @@ SourceCommand::SourceCommand(const std::string& command) {
   posix_spawnattr_setsigdefault(&attributes, &defaults);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
 
-  std::array<std::string, 3> words{"sh", "-c", command};
-  const std::array<char*, 4> arguments{words[0].data(), words[1].data(), words[2].data(), nullptr};
+  // With xpg_echo, `echo` reads backslashes as that of sh does.
+  std::array<std::string, 6> words{"bash",     "--norc", "-O",
+                                   "xpg_echo", "-c",     strict_script(command)};
+  std::array<char*, words.size() + 1> arguments{};
+  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
   const int error =
-      posix_spawn(&process_, "/bin/sh", &actions, &attributes, arguments.data(), environ);
+      posix_spawn(&process_, "/bin/bash", &actions, &attributes, arguments.data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) {
     throw Error(codes::source_failed,
-                fmt::format("cannot start /bin/sh for --source-command: {}.", errno_text(error)));
+                fmt::format("cannot start /bin/bash for --source-command: {}.", errno_text(error)));
   }
 }
 

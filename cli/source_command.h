@@ -11,7 +11,7 @@
 
 namespace waybill {
 
-// The CMD of --source-command, run by /bin/sh with this process's rights, variables, standard input
+// The CMD of --source-command, run by bash with this process's rights, variables, standard input
 // and standard error. Messages never show its text, which may hold a password.
 class SourceCommand {
  public:

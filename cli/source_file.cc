@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <charconv>
@@ -47,6 +48,19 @@ bool is_stream(const std::string& text) {
          (stat(text.c_str(), &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
 
+std::optional<std::string> redirected_file(const std::string& text) {
+  const std::optional<int> inherited = inherited_descriptor(text);
+  if (!inherited || lseek(*inherited, 0, SEEK_CUR) != 0) return std::nullopt;
+  const std::string opened = fmt::format("/proc/self/fd/{}", *inherited);
+  std::error_code nameless;
+  const std::filesystem::path path = std::filesystem::canonical(opened, nameless);
+  if (nameless || !std::filesystem::is_regular_file(path, nameless) ||
+      !std::filesystem::equivalent(path, opened, nameless)) {
+    return std::nullopt;
+  }
+  return path;
+}
+
 OpenSource open_source(const std::string& text) {
   const std::optional<int> inherited = inherited_descriptor(text);
   OpenSource source{.spec = {.name = inherited == STDIN_FILENO ? "standard input" : text}};
@@ -58,10 +72,14 @@ OpenSource open_source(const std::string& text) {
   if (S_ISDIR(status.st_mode)) refuse(source.spec.name, EISDIR);
   if ((fcntl(number, F_GETFL) & O_ACCMODE) == O_WRONLY) refuse(source.spec.name, EBADF);
 
-  source.spec.stream = inherited || !S_ISREG(status.st_mode);
-  if (!source.spec.stream) {
-    source.spec.path = std::filesystem::canonical(text);
+  const std::optional<std::string> redirected = redirected_file(text);
+  source.spec.stream = inherited ? !redirected : !S_ISREG(status.st_mode);
+  if (source.spec.stream) {
+    source.spec.vouched = S_ISREG(status.st_mode);
+  } else {
+    source.spec.path = std::filesystem::canonical(redirected.value_or(text));
     source.spec.identity = identify(status);
+    source.spec.changed_ns = changed_ns(status);
   }
   return source;
 }

@@ -9,6 +9,7 @@
 #include "cli/outcome.h"
 #include "cli/wording.h"
 #include "common/text/printable.h"
+#include "common/text/warnings.h"
 
 namespace waybill {
 namespace {
@@ -34,6 +35,7 @@ TableLoads::TableLoads(const Console& console, const std::vector<PreparedLoad>& 
                        const LoadOptions& options)
     : console_(console),
       detach_(options.detach),
+      link_(options.limits.timeout),
       reconnector_(link_, interrupts_, std::chrono::milliseconds(options.limits.retry_for)) {
   for (const PreparedLoad& load : loads) {
     const LoadRequest& request = load.request;
@@ -80,10 +82,7 @@ int TableLoads::run() {
 
   // Until a result is acknowledged, the same command run again joins its job and loads nothing.
   try {
-    for (const Table& table : tables_) {
-      while (!cut_off && table.report.state == JobState::succeeded && !acknowledge(table))
-        lost_ = true;
-    }
+    if (!cut_off) acknowledge_all();
   } catch (const std::exception& error) {
     print_warnings(
         {fmt::format("the daemon has not heard that these results were seen, so the same "
@@ -113,7 +112,7 @@ bool TableLoads::follow(Table& table) {
   Channel channel = open(table);
   while (!table.over()) {
     cancel_if_interrupted();
-    if (!interrupts_.await(channel.socket())) continue;
+    if (!reconnector_.await(channel)) continue;
     if (!receive(channel, table)) return false;
     Report shown = table.report;
     shown.phase =
@@ -123,13 +122,26 @@ bool TableLoads::follow(Table& table) {
   return true;
 }
 
-bool TableLoads::acknowledge(const Table& table) {
+// The farewells go out together, so that a kill does not leave some tables to be loaded again.
+void TableLoads::acknowledge_all() {
+  constexpr size_t kMostConnections = 100;
+  std::vector<Channel> accepted;
+  for (const Table& table : tables_) {
+    while (table.report.state == JobState::succeeded && !acknowledge(table, accepted)) lost_ = true;
+    if (accepted.size() < kMostConnections && &table != &tables_.back()) continue;
+    for (Channel& channel : accepted) channel.send(ClientMessage{Farewell{}});
+    accepted.clear();
+  }
+}
+
+bool TableLoads::acknowledge(const Table& table, std::vector<Channel>& accepted) {
   Channel channel = open(table);
   if (!reconnector_.receive(channel)) return false;
   channel.send(ClientMessage{Acknowledge{}});
   while (const std::optional<DaemonMessage> message = reconnector_.receive(channel)) {
-    if (std::holds_alternative<Accepted>(message->body))
-      return channel.send(ClientMessage{Farewell{}});
+    if (!std::holds_alternative<Accepted>(message->body)) continue;
+    accepted.push_back(std::move(channel));
+    return true;
   }
   return false;
 }
@@ -146,6 +158,7 @@ bool TableLoads::receive(Channel& channel, Table& table) {
     if (!message) return false;
     table.report = expect<Report>(std::move(*message));
   } catch (const Error& error) {
+    if (error.failure().is(codes::daemon_unreachable)) throw;
     table.report.error = error.failure();
   }
   // To go on would start the daemon again, against the wish of whoever stopped it.
@@ -198,6 +211,7 @@ Report TableLoads::total() const {
     }
     total.created = total.created || job.created;
   }
+  total.warnings = condense_warnings(total.warnings);
   return total;
 }
 

@@ -13,7 +13,7 @@
 namespace waybill {
 
 // The client's side of a load of several tables. It submits a job for each, which the daemon runs
-// side by side, and then follows them in turn, so it needs one connection however many they are.
+// side by side, and then follows them in turn, so it needs few connections however many they are.
 // One that fails stops no other.
 class TableLoads {
  public:
@@ -35,8 +35,9 @@ class TableLoads {
   bool submit_all();
   bool follow_all();
   bool follow(Table& table);
-  bool acknowledge(const Table& table);
+  bool acknowledge(const Table& table, std::vector<Channel>& accepted);
 
+  void acknowledge_all();
   Channel open(const Table& table);
   // Takes the daemon's next report. A refusal ends this table alone.
   bool receive(Channel& channel, Table& table);

@@ -11,4 +11,8 @@ inline FileIdentity identify(const struct stat& status) {
           (status.st_mtim.tv_sec * int64_t{1'000'000'000}) + status.st_mtim.tv_nsec};
 }
 
+inline int64_t changed_ns(const struct stat& status) {
+  return (status.st_ctim.tv_sec * int64_t{1'000'000'000}) + status.st_ctim.tv_nsec;
+}
+
 }  // namespace waybill

@@ -9,6 +9,7 @@
 #include "common/error/error.h"
 #include "common/location/mssql_location.h"
 #include "common/location/postgres_location.h"
+#include "common/os/state_directory.h"
 #include "common/text/ascii.h"
 #include "common/text/printable.h"
 
@@ -112,6 +113,9 @@ TargetLocation locate_target(const std::string& text) {
   refuse_stray_password(location.spec);
   location.spec.umask = umask(0);
   umask(location.spec.umask);
+  const ConfigFile config = config_file();
+  location.spec.config = config.path;
+  location.spec.config_named = config.named;
   return location;
 }
 

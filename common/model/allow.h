@@ -27,6 +27,7 @@ inline constexpr Word unnamed = "unnamed";
 inline constexpr Word masks = "masks";
 inline constexpr Word old_timestamps = "old-timestamps";
 inline constexpr Word raw_parts = "raw-parts";
+inline constexpr Word open_file = "open-file";
 inline constexpr Word stream = "stream";
 
 // About a database that is the source.
@@ -48,12 +49,34 @@ inline constexpr Word shrink = "shrink";
 inline constexpr Word triggers = "triggers";
 
 inline constexpr std::array kWords{
-    header,         header_again,       joined,       markup,         one_row,
-    total,          trailing_separator, units,        unnamed,        masks,
-    old_timestamps, raw_parts,          stream,       bookmark_ahead, changed_rows,
-    late_rows,      open_transactions,  other_schema, row_security,   hex,
-    lost_digits,    missing_columns,    repeat,       sequence,       shared_keys,
-    shrink,         triggers,
+    header,
+    header_again,
+    joined,
+    markup,
+    one_row,
+    total,
+    trailing_separator,
+    units,
+    unnamed,
+    masks,
+    old_timestamps,
+    raw_parts,
+    open_file,
+    stream,
+    bookmark_ahead,
+    changed_rows,
+    late_rows,
+    open_transactions,
+    other_schema,
+    row_security,
+    hex,
+    lost_digits,
+    missing_columns,
+    repeat,
+    sequence,
+    shared_keys,
+    shrink,
+    triggers,
 };
 
 }  // namespace waybill::allow

@@ -30,6 +30,17 @@ fs::path state_directory() {
               "HOME is not set. Set WAYBILL_STATE_DIR to a folder for Waybill's journal.");
 }
 
+ConfigFile config_file() {
+  if (const fs::path set = environment_variable("WAYBILL_CONFIG"); !set.empty()) {
+    return {.path = fs::absolute(set), .named = true};
+  }
+  fs::path home = environment_variable("XDG_CONFIG_HOME");
+  if (!home.is_absolute()) home = fs::path(environment_variable("HOME")) / ".config";
+  const fs::path own = home / "waybill/waybill.toml";
+  std::error_code unreadable;
+  return {.path = own.is_absolute() && fs::exists(own, unreadable) ? own : ""};
+}
+
 void make_state_directory(const fs::path& directory) {
   const fs::path folder = directory.has_filename() ? directory : directory.parent_path();
   std::error_code shown_by_mkdir;

@@ -15,7 +15,15 @@ inline constexpr const char* kLogName = "waybilld.log";
 // Absolute: WAYBILL_STATE_DIR, or `waybill` under XDG_STATE_HOME or ~/.local/state.
 std::filesystem::path state_directory();
 
-// Makes it, for its owner alone, if it is missing.
+struct ConfigFile {
+  std::filesystem::path path;  // Absolute, or empty for none.
+  bool named = false;
+};
+
+// WAYBILL_CONFIG, or else the user's own file if there is one.
+ConfigFile config_file();
+
+// Makes the state directory, for its owner alone, if it is missing.
 void make_state_directory(const std::filesystem::path& directory);
 
 // Another of Waybill's programs, which stand in one folder.

@@ -32,12 +32,21 @@ Session::Session(Desk& desk, Descriptor socket, uid_t user, std::function<void(S
                if (failure) send({*failure});
                on_closed();
              }}),
-      timer_(desk.plant.loop) {
+      timer_(desk.plant.loop),
+      pulse_(desk.plant.loop) {
   timer_.after(kRequestWithinMs, [this] { on_closed(); });
 }
 
 Session::~Session() {
   if (job_) job_->watchers.erase(this);
+  for (const JobPtr& job : attended_) --job->clients;
+}
+
+void Session::keep_alive() {
+  pulse_.after(kAliveEveryMs, [this] {
+    if (!link_.backlogged()) send({Alive{}});
+    keep_alive();
+  });
 }
 
 void Session::send(const DaemonMessage& message) { link_.send(to_wire(message)); }
@@ -56,6 +65,7 @@ void Session::on_parcel(Parcel parcel) {
           }
           if (!std::is_same_v<Request, OfferRejects> && !std::exchange(has_command_, true)) {
             timer_.cancel();
+            keep_alive();
             // Unanswered, the client tries again and finds the next daemon.
             if (desk_.jobs.winding_down() && !std::is_same_v<Request, Shutdown>) return on_closed();
           }
@@ -79,77 +89,13 @@ void Session::on_closed() {
                   job_->follows()
                       ? "the command that fed the stream is gone, and what had been read since the "
                         "last batch is lost. Look at the table before you run the pipeline again."
-                      : "the command that fed the stream was gone before it could "
-                        "confirm the end. Nothing was published. Run the whole "
+                      : "the command that fed the stream was gone before the load had "
+                        "ended. Nothing was published. Run the whole "
                         "pipeline again."));
   }
   if (acknowledged_) desk_.jobs.set_unseen(job_, true, [] {});
   ended_(this);
 }
-
-void Session::on(const OfferRejects& request) {
-  rejects_file_ = std::move(descriptor_);
-  rejects_holder_ = request.holder;
-}
-
-void Session::on(const Submit& request) {
-  const JobPtr candidate = make_job(Purpose::load, user_, request.request, request.secrets,
-                                    std::move(descriptor_), desk_.config);
-  submitted_ = true;
-  if (rejects_file_)
-    candidate->rejects_file = std::make_shared<Descriptor>(std::move(rejects_file_));
-  if (!request.rejoin.empty()) {
-    const Failure lost = make_failure(
-        codes::job_lost,
-        fmt::format("the daemon's journal no longer has job {}, so its end is unknown. The table "
-                    "has all of its rows or none: look before you load again. `waybill clean` "
-                    "removes a stage that was left.",
-                    quote(request.rejoin)));
-    return with_job(request.rejoin, lost, [this, candidate](const JobPtr& job) {
-      if (job->record.report.user == user_) desk_.jobs.rejoin(job, *candidate);
-      job_ = job;
-      if (stop_wanted_) desk_.jobs.stop(job, *stop_wanted_);
-      follow(job);
-    });
-  }
-  if (candidate->stream() && request.detach) {
-    throw Error(codes::bad_usage, "a stream cannot be loaded with --detach.");
-  }
-  if (!rejects_holder_.empty() && desk_.jobs.job_for(candidate)->id() != rejects_holder_) {
-    throw Error(codes::rejects_file_taken,
-                "the file of --rejects holds the rejects of another job. Name a new file.");
-  }
-  job_ = desk_.jobs.submit(candidate, !request.detach, guarded([this, detach = request.detach] {
-                             if (!detach) return follow(job_);
-                             send({report(*job_)});
-                           }));
-  if (job_ != candidate) {
-    // A job that has to recover counts for itself what it can reuse.
-    if (candidate->source) chunks_at_join_ = desk_.jobs.report(*job_).chunks;
-    joined_ended_ = job_->ended();
-  } else if (job_->stream()) {
-    job_needs_client_ = true;
-    job_->ask_client = [this] {
-      asked_ = true;
-      send({AskConfirmation{}});
-    };
-  }
-}
-
-void Session::on(const Confirm& /*request*/) {
-  if (asked_ && std::exchange(job_needs_client_, false)) {
-    job_->ask_client = nullptr;
-    desk_.jobs.confirm(*job_);
-  }
-}
-
-void Session::on(const Acknowledge& /*request*/) {
-  if (!job_ || !job_->ended()) return send({Accepted{}});
-  acknowledged_ = true;
-  desk_.jobs.set_unseen(job_, false, guarded([this] { send({Accepted{}}); }));
-}
-
-void Session::on(const Farewell& /*request*/) { acknowledged_ = false; }
 
 Report Session::report(Job& job) const {
   Report report = desk_.jobs.report(job);
@@ -198,7 +144,13 @@ void Session::on(const AskPlan& request) {
       make_job(Purpose::plan, user_, request.request, request.secrets, std::move(descriptor_),
                desk_.config),
       [](const Job& job) -> DaemonMessage {
-        return {Planned{job.finish.plan.value(), job.record.limits, job.rows_seen, job.seen_whole}};
+        const LoadRequest& planned = job.record.request;
+        return {Planned{.plan = job.finish.plan.value(),
+                        .limits = job.record.limits,
+                        .rows_seen = job.rows_seen,
+                        .whole = job.seen_whole,
+                        .target_place = planned.target.place,
+                        .source_place = planned.sources[0].database.value_or(TargetSpec{}).place}};
       });
 }
 
@@ -254,10 +206,11 @@ void Session::with_job(const std::string& id, std::function<void(const JobPtr&)>
            std::move(use));
 }
 
-void Session::on(const AskJobs& /*request*/) {
+void Session::on(const AskJobs& request) {
   const auto list = std::make_shared<JobList>();
   const auto whose = is_admin(user_) ? std::nullopt : std::optional<uint32_t>(user_);
-  desk_.plant.journal.run([list, whose](Journal& journal) { list->jobs = journal.reports(whose); },
+  desk_.plant.journal.run([list, whose, page = request.page](
+                              Journal& journal) { *list = journal.reports(whose, page); },
                           guarded([this, list](const std::optional<Failure>& failure) {
                             if (failure) return send({*failure});
                             for (Report& stored : list->jobs) {
@@ -295,12 +248,12 @@ Overview Session::overview() const {
 void Session::on(const AskMetrics& /*request*/) { send({desk_.plant.meter.metrics(overview())}); }
 
 void Session::on(const AskReceipts& request) {
-  with_job(request.job, [this](const JobPtr& job) {
+  with_job(request.job, [this, page = request.page](const JobPtr& job) {
     const auto list = std::make_shared<ReceiptList>();
     const auto& plan = job->record.plan;
     desk_.plant.journal.run(
-        [list, id = job->id(), algorithm = plan ? plan->encoding.algorithm : Algorithm::none](
-            Journal& journal) { list->receipts = journal.receipts(id, algorithm); },
+        [list, page, id = job->id(), algorithm = plan ? plan->encoding.algorithm : Algorithm::none](
+            Journal& journal) { *list = journal.receipts(id, algorithm, page); },
         guarded([this, list](const std::optional<Failure>& failure) {
           send(failure ? DaemonMessage{*failure} : DaemonMessage{*list});
         }));

@@ -55,6 +55,10 @@ class Session : public std::enable_shared_from_this<Session> {
   void on(const AskMetrics& request);
 
   void send(const DaemonMessage& message);
+  void keep_alive();
+  void submit(const JobPtr& candidate, bool detach);
+  void attend(const JobPtr& job);
+  void confirm_unless_repeat();
   void run_errand(const JobPtr& job, std::function<DaemonMessage(const Job&)> answer);
   void follow(const JobPtr& job);
   void send_progress();
@@ -81,14 +85,17 @@ class Session : public std::enable_shared_from_this<Session> {
   std::function<void(Session*)> ended_;
   Link link_;
   Timer timer_;
+  Timer pulse_;
   Descriptor rejects_file_;
   std::string rejects_holder_;
   Descriptor descriptor_;  // That came with the request at hand.
   bool has_command_ = false;
 
   JobPtr job_;
+  std::vector<JobPtr> attended_;        // The jobs that count it among their clients.
   bool submitted_ = false;              // It waits for job_ as a `load`.
   std::optional<Failure> stop_wanted_;  // Asked for before job_ was found.
+  bool recalling_ = false;              // The job that it would join, before there is a job_.
   bool job_needs_client_ = false;
   bool asked_ = false;         // To confirm.
   bool acknowledged_ = false;  // And no Farewell yet.

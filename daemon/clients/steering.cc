@@ -18,7 +18,9 @@ Failure why_stopped(const Steer& request) {
 void Session::on(const Steer& request) {
   if (submitted_) {
     stop_wanted_ = why_stopped(request);
+    if (std::exchange(recalling_, false)) send({*stop_wanted_});
     if (job_) desk_.jobs.stop(job_, *stop_wanted_);
+    if (job_ && request.cause) desk_.jobs.blame_source(job_, *stop_wanted_);
     return;
   }
   if (request.action == Action::drain) return drain();

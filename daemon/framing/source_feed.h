@@ -28,6 +28,9 @@ class SourceFeed {
   void close(std::function<void()> closed);
 
   uint64_t bytes_read() const { return control_.bytes_read; }
+  // These are known from the sample, and from the last frame.
+  bool has_end_mark() const { return control_.has_end_mark; }
+  const std::string& stream_hash() const { return control_.stream_hash; }
 
  private:
   void prepare(const std::function<Result()>& work);

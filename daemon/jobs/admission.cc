@@ -60,25 +60,40 @@ void check_several_files(uid_t user, const LoadRequest& request, const Descripto
   }
 }
 
+void keep_place_alone(TargetSpec& database) {
+  database.name.clear();
+  database.umask = 0;
+  database.config.clear();
+  database.config_named = false;
+}
+
 }  // namespace
 
-// The limits and the umask do not make it another load. Nor does how the paths were typed, unless
-// that is loaded too.
+// The limits, the umask and the config's file do not make it another load. Nor does how the paths
+// were typed, unless that is loaded too.
 std::string key_of(const Job& job) {
-  if (job.stream()) return job.id();  // No two streams are the same source.
   LoadRequest request = job.record.request;
-  if (request.input.filename_column.empty()) {
-    for (SourceSpec& source : request.sources) source.name.clear();
-  }
   for (SourceSpec& source : request.sources) {
-    if (!source.database) continue;
-    source.database->name.clear();
-    source.database->umask = 0;
+    if (request.input.filename_column.empty()) source.name.clear();
+    if (source.database) keep_place_alone(*source.database);
+    source.changed_ns = 0;
+    source.vouched = false;
+    source.stream_hash.clear();
   }
-  request.target.name.clear();
-  request.target.umask = 0;
+  keep_place_alone(request.target);
   request.limits.clear();
   return hash_bytes(fmt::format("{} {}", job.record.report.user, to_wire(request))).hex();
+}
+
+void place_old_connections(Job& job, const Config& config) {
+  const auto place = [&](TargetSpec& database) {
+    const auto found = config.connections.find(database.connection);
+    if (!database.place.empty() || found == config.connections.end()) return;
+    database.place = found->second.target.spec.name;
+    database.config = config.path;
+  };
+  place(job.record.request.target);
+  if (job.query()) place(job.record.request.sources[0].database.value());
 }
 
 bool is_admin(uid_t user) { return user == geteuid() || user == 0; }
@@ -117,7 +132,7 @@ std::shared_ptr<Job> make_job(Purpose purpose, uid_t user, LoadRequest request, 
   const bool incremental = query && !request.input.incremental.empty();
   request.bookmark = incremental ? database::bookmark_name(request.sources[0]) : "";
   if (follows_files) request.bookmark = follow::position_name(request.sources[0].path);
-  record.limits = limits_for(user, request, config.limits);
+  record.limits = limits_for(user, request, config_for(user, request.target, config).limits);
   record.request = std::move(request);
 
   Report& report = record.report;
@@ -132,13 +147,17 @@ std::shared_ptr<Job> make_job(Purpose purpose, uid_t user, LoadRequest request, 
   for (const SourceSpec& spec : record.request.sources) {
     report.bytes_total += spec.stream ? 0 : spec.identity.size;
   }
-  job->key = key_of(*job);
-  if (resolve_target(*job, config).spec.engine == Engine::bcp && job->follows()) {
+  const TargetSpec target = resolve_target(*job, config).spec;
+  record.request.target.place = target.place;
+  if (target.engine == Engine::bcp && job->follows()) {
     throw Error(codes::bad_usage,
                 "--follow needs a database as its target, since a bcp file is written anew for "
                 "each append. Load the file once it is whole.");
   }
-  resolve_source(*job, config);
+  if (const std::optional<TargetLocation> found = resolve_source(*job, config)) {
+    record.request.sources[0].database.value().place = found->spec.place;
+  }
+  job->key = key_of(*job);
   return job;
 }
 
@@ -170,12 +189,13 @@ TargetLocation resolve_database(uid_t user, TargetLocation location, const Confi
         "config names (@NAME).");
   }
   std::vector<std::string> usable;
-  for (const auto& [name, connection] : config.connections) {
+  const Config own = config_for(user, asked, config);
+  for (const auto& [name, connection] : own.connections) {
     if (!is_admin(user) && !connection.users.contains(user)) continue;
     usable.push_back(name);
     if (name != asked.connection) continue;
     TargetLocation target = connection.target;
-    target.spec.name = "@" + name;
+    target.spec.place = std::exchange(target.spec.name, "@" + name);
     if (user == geteuid()) target.spec.umask = asked.umask;
     return target;
   }
@@ -183,10 +203,18 @@ TargetLocation resolve_database(uid_t user, TargetLocation location, const Confi
     forbid(fmt::format("this daemon has no connection {} that lists you among its users.{}",
                        quote(asked.connection), suggest(asked.connection, usable)));
   }
+  if (own.path.empty()) {
+    throw Error(codes::bad_target,
+                fmt::format("there is no config file, and so no connection {}. Name the file in "
+                            "WAYBILL_CONFIG.",
+                            quote(asked.connection)));
+  }
+  const bool reloads = !config.on_demand && own.path == config.path;
   throw Error(codes::bad_target,
-              fmt::format("the daemon's config has no connection {}.{} Add it there, then send the "
-                          "daemon SIGHUP.",
-                          quote(asked.connection), suggest(asked.connection, usable)));
+              fmt::format("the config {} has no connection {}.{} Add it there{}.",
+                          printable(own.path.native()), quote(asked.connection),
+                          suggest(asked.connection, usable),
+                          reloads ? ", then send the daemon SIGHUP" : ""));
 }
 
 }  // namespace waybill

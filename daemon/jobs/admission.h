@@ -17,9 +17,12 @@ bool is_admin(uid_t user);
 std::shared_ptr<Job> make_job(Purpose purpose, uid_t user, LoadRequest request, Secrets secrets,
                               Descriptor source, const Config& config);
 
-// Loads with the same key are the same load. It is not stored, since the bytes that it hashes
+// Loads with the same key are the same command. It is not stored, since the bytes that it hashes
 // change when a release adds a field to the request.
 std::string key_of(const Job& job);
+
+// Earlier releases journalled a named connection without its config or where it leads.
+void place_old_connections(Job& job, const Config& config);
 
 // Where the job loads. A named connection is looked up, and its users checked, each time.
 TargetLocation resolve_target(const Job& job, const Config& config);

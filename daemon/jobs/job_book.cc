@@ -45,6 +45,7 @@ void JobBook::recover(std::vector<JobRecord> records, bool resume_all) {
   for (JobRecord& record : records) {
     const auto job = std::make_shared<Job>();
     job->record = std::move(record);
+    place_old_connections(*job, config_);
     job->key = key_of(*job);
     jobs_[job->id()] = job;
     if (job->ended()) continue;
@@ -109,6 +110,14 @@ void JobBook::stop(const JobPtr& job, const Failure& why) {
   on_finished(job);
 }
 
+void JobBook::blame_source(const JobPtr& job, const Failure& cause) {
+  Report& report = job->record.report;
+  if (!job->ended() || job->follows() || !report.error || report.error->blame != Blame::data)
+    return;
+  report.error = cause;
+  save_outcome("cause", job, [] {});
+}
+
 void JobBook::pause(const JobPtr& job) {
   if (job->ended()) return;
   job->record.paused = true;
@@ -144,6 +153,10 @@ void JobBook::wind_down(bool clients_return) {
   for (const JobPtr& job : driver_.running()) {
     driver_.tell(*job, Stop{daemon_stopped(), clients_return || !job->stream()});
   }
+}
+
+void JobBook::give_up(const Failure& why) {
+  for (const JobPtr& job : driver_.running()) driver_.tell(*job, Stop{why});
 }
 
 void JobBook::on_finished(const JobPtr& job) {

@@ -29,6 +29,13 @@ class JobBook {
   // Returns the job with the candidate's key, now running, or else the candidate, now started.
   // `durable` is called once the journal has it. Throws `daemon_draining` for a new job in a drain.
   JobPtr submit(const JobPtr& candidate, bool waited_for, std::function<void()> durable);
+  // An append of the very bytes of this ended stream, whose command died before it saw the result.
+  JobPtr twin_of(const Job& stream) const;
+  // Learns whether the rows of `earlier` are in the table, with the secrets of the load that
+  // repeats it. If it is unfinished it is ended first, and if they are not, no load joins it any
+  // more.
+  using Recalled = std::function<void(const std::optional<Failure>& unknown, bool stands)>;
+  void recall(const JobPtr& earlier, const JobPtr& repeat, const Recalled& recalled);
   // Takes up a job again with the descriptor and secrets of the candidate.
   void rejoin(const JobPtr& job, Job& candidate);
   // For any errand, such as `plan`, which no other command joins.
@@ -36,6 +43,8 @@ class JobBook {
 
   void confirm(const Job& job) { driver_.tell(job, Confirmed{}); }
   void stop(const JobPtr& job, const Failure& why);
+  // Output that a failed command cut off has ended the job with a fault that is not the cause.
+  void blame_source(const JobPtr& job, const Failure& cause);
   void pause(const JobPtr& job);
   void resume(const JobPtr& job);
   void flush(const JobPtr& job, Barriers::Passed passed);
@@ -44,6 +53,8 @@ class JobBook {
   // Parks every job that can be resumed, fails the others, and starts no more. A stream is parked
   // only if its client will come back for it.
   void wind_down(bool clients_return);
+  // Fails every running job, so that none is left for `wind_down` to park.
+  void give_up(const Failure& why);
   void reconfigured() { driver_.set_max_jobs(config_.max_jobs); }
 
   // The job, if it is in memory and so may be ahead of the journal.
@@ -58,6 +69,9 @@ class JobBook {
  private:
   void run(const JobPtr& job, bool recovered);
   void retire_outdated(const Job& newer);
+  void retire(const JobPtr& job, const Job& newer, const Failure& why);
+  void run_then(const JobPtr& errand, std::function<void(const Job&)> then);
+  void count_table(const JobPtr& earlier, const Job& repeat, const Recalled& recalled);
   void on_finished(const JobPtr& job);
   void save_outcome(const std::string& step, const JobPtr& job, std::function<void()> tried);
   void save_unsaved();

@@ -18,11 +18,8 @@ void JobRun::on(const RecordPlan& command) {
   assignment_.plan = record.plan = command.plan;
   record.complete.reset();
   record.report.table = command.plan.display;
-  if (batches_) {
-    add_warnings(*job_, command.plan.warnings);
-  } else {
-    record.report.warnings = command.plan.warnings;
-  }
+  if (!batches_) record.report.warnings.clear();
+  add_warnings(*job_, command.plan.warnings);
   if (!record.request.input.incremental.empty() && record.bookmark.from.empty() &&
       !command.plan.creates) {
     record.report.warnings.emplace_back(

@@ -1,6 +1,7 @@
 #include "daemon/jobs/job_run.h"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -75,6 +76,10 @@ SourceFeed& JobRun::feed() {
         job_->seen_whole = shape.whole;
         // A load's plan is journalled, and the journal holds no rows.
         if (job_->purpose != Purpose::plan) shape.samples.clear();
+        if (feed_->has_end_mark()) {
+          assignment_.request.sources.at(0).vouched = true;
+          renew_assignment();
+        }
         tell_(Sampled{std::move(shape)});
       },
       [this](SourceReader::Cut cut) { on_cut(std::move(cut)); },
@@ -153,6 +158,7 @@ void JobRun::on_cut(SourceReader::Cut cut) {
       batches_->note_skipped(cut.remarks.skipped_lines);
     } else {
       job_->record.report.skipped_lines = cut.remarks.skipped_lines;
+      job_->record.request.sources.at(0).stream_hash = feed_->stream_hash();
     }
     add_warnings(*job_, cut.remarks.warnings);
     reached_ = std::move(cut.remarks.bookmark);
@@ -170,6 +176,8 @@ void JobRun::on(const Encode& command) {
                        });
   }
   const auto send = [this, command, &encoder] {
+    // A cleaner of old files may have taken the empty folder. The encoder reports any failure.
+    mkdir(plant_.spool.c_str(), S_IRWXU);
     const Retained& frame = retained_.at(command.ordinal);
     encoder.run({frame.task, frame.segment->descriptor(), job_->id(),
                  fmt::format("encode frame {}", command.ordinal)},

@@ -20,15 +20,119 @@ const SourceSpec* find_changed_file(const std::vector<SourceSpec>& before,
   return nullptr;
 }
 
+bool failed(const Job& job) {
+  return job.ended() && job.record.report.state != JobState::succeeded;
+}
+
+// Whether to load it again would add its rows again.
+bool doubles(const Job& job) {
+  const LoadRequest& request = job.record.request;
+  return request.table.mode == Mode::append && request.bookmark.empty();
+}
+
+// For two jobs with one key. Where no row can double, a job is joined only if it would publish what
+// the source holds now.
+bool joins(const Job& candidate, const Job& job) {
+  const JobRecord& record = job.record;
+  if (failed(job) || job.stream() || record.report.already_published) return false;
+  if (doubles(job) || job.follows()) return true;
+  const auto untouched = [](const SourceSpec& before, const SourceSpec& now) {
+    return before.changed_ns == now.changed_ns || before.changed_ns == 0;
+  };
+  if (!std::ranges::equal(record.request.sources, candidate.record.request.sources, untouched)) {
+    return false;
+  }
+  // A new load would be refused for the very table that this job has made.
+  if (record.request.table.mode == Mode::create) return true;
+  // An increment is never stale: its rows are due, and the next load goes on from them.
+  const bool stale = job.query() && record.request.bookmark.empty() && record.complete;
+  return !job.ended() && (!stale || job.clients > 0);
+}
+
+// The config that an earlier command named may be gone, and this one leads to the same places.
+void take_config(LoadRequest& request, const LoadRequest& from) {
+  const auto take = [&](TargetSpec& database) {
+    database.config = from.target.config;
+    database.config_named = from.target.config_named;
+  };
+  take(request.target);
+  if (auto& database = request.sources.at(0).database) take(*database);
+}
+
+Failure repeated_by(const Job& newer) {
+  return make_failure(
+      codes::superseded,
+      fmt::format("its command was run again, and job {} loads the source afresh.", newer.id()));
+}
+
 }  // namespace
 
 JobBook::JobPtr JobBook::job_for(const JobPtr& candidate) const {
-  const auto same = std::ranges::find_if(jobs_, [&](const auto& entry) {
-    const Job& job = *entry.second;
-    const bool failed = job.ended() && job.record.report.state != JobState::succeeded;
-    return job.key == candidate->key && !failed;
+  for (const auto& [id, job] : jobs_) {
+    if (job->key == candidate->key && joins(*candidate, *job)) return job;
+  }
+  return candidate;
+}
+
+JobBook::JobPtr JobBook::twin_of(const Job& stream) const {
+  const std::string& hash = stream.record.request.sources.at(0).stream_hash;
+  if (!doubles(stream) || hash.empty()) return nullptr;
+  for (const auto& [id, job] : jobs_) {
+    if (job->key == stream.key && job->clients == 0 && job->record.complete && !failed(*job) &&
+        job->record.request.sources.at(0).stream_hash == hash) {
+      return job;
+    }
+  }
+  return nullptr;
+}
+
+void JobBook::recall(const JobPtr& earlier, const JobPtr& repeat, const Recalled& recalled) {
+  if (failed(*earlier)) return recalled({}, false);
+  if (!earlier->ended()) {
+    earlier->watchers[repeat.get()] = [this, earlier, repeat, recalled] {
+      if (earlier->ended()) return recall(earlier, repeat, recalled);
+      recalled(earlier->record.report.error, false);
+    };
+    return retire(earlier, *repeat, repeated_by(*repeat));
+  }
+  const auto errand = std::make_shared<Job>();
+  errand->purpose = Purpose::recall;
+  errand->record = earlier->record;
+  errand->record.report.state = JobState::running;
+  errand->record.stopped = repeated_by(*repeat);
+  errand->secrets = repeat->secrets;
+  take_config(errand->record.request, repeat->record.request);
+  run_then(errand, [this, earlier, repeat, recalled](const Job& done) {
+    if (done.finish.publication) return count_table(earlier, *repeat, recalled);
+    if (done.finish.untidy) return recalled(done.finish.untidy, false);
+    set_unseen(earlier, false, [recalled] { recalled({}, false); });
   });
-  return same == jobs_.end() ? candidate : same->second;
+}
+
+// The record outlives a table that is dropped or emptied. Where the login may not read the table,
+// the record has to do.
+void JobBook::count_table(const JobPtr& earlier, const Job& repeat, const Recalled& recalled) {
+  const auto errand = std::make_shared<Job>();
+  errand->purpose = Purpose::audit;
+  errand->record.request = {.target = repeat.record.request.target,
+                            .table = {.name = repeat.record.request.table.name},
+                            .verify = Verify::count};
+  errand->record.limits = repeat.record.limits;
+  errand->record.report = {.job = "for-" + earlier->id(), .user = repeat.record.report.user};
+  errand->secrets = repeat.secrets;
+  run_then(errand, [this, earlier, recalled](const Job& done) {
+    const std::optional<Failure>& failure = done.finish.failure;
+    const bool gone = failure ? failure->is(codes::table_missing)
+                              : done.record.report.rows == 0 && earlier->record.report.rows > 0;
+    if (!gone) return recalled({}, true);
+    set_unseen(earlier, false, [recalled] { recalled({}, false); });
+  });
+}
+
+void JobBook::run_then(const JobPtr& errand, std::function<void(const Job&)> then) {
+  if (winding_down_) return;  // The client tries again, at the next daemon.
+  errand->watchers[this] = [done = errand.get(), then = std::move(then)] { then(*done); };
+  start(errand);
 }
 
 JobBook::JobPtr JobBook::submit(const JobPtr& candidate, bool waited_for,
@@ -62,6 +166,7 @@ JobBook::JobPtr JobBook::submit(const JobPtr& candidate, bool waited_for,
 
 void JobBook::rejoin(const JobPtr& job, Job& candidate) {
   if (job->ended()) return;
+  if (job->key == candidate.key) take_config(job->record.request, candidate.record.request);
   if (!job->source && !job->stream() && !job->query() && !job->follows()) {
     job->source = std::move(candidate.source);
     job->resupplied = true;
@@ -77,24 +182,34 @@ void JobBook::rejoin(const JobPtr& job, Job& candidate) {
   run(job, true);
 }
 
-// A parked load of a file that has since changed can never go on, and would keep its stage.
+void JobBook::retire(const JobPtr& job, const Job& newer, const Failure& why) {
+  if (!job->has_secrets()) job->secrets = newer.secrets;
+  if (job->key == newer.key) take_config(job->record.request, newer.record.request);
+  stop(job, why);
+}
+
+// A parked load of a file that has since changed can never go on, and would keep its stage. A job
+// that its own command no longer joins would publish stale rows.
 void JobBook::retire_outdated(const Job& newer) {
   const LoadRequest& request = newer.record.request;
   for (const JobPtr& job : unfinished()) {
+    if (job->key == newer.key && job->clients == 0 && !job->stream()) {
+      retire(job, newer, repeated_by(newer));
+      continue;
+    }
     const LoadRequest& old = job->record.request;
     if (job->run || job->stream() || job->follows() || newer.follows() ||
         job->record.report.user != newer.record.report.user ||
         old.target.name != request.target.name || old.target.path != request.target.path ||
-        old.table.name != request.table.name) {
+        old.target.place != request.target.place || old.table.name != request.table.name) {
       continue;
     }
     const SourceSpec* const changed = find_changed_file(old.sources, request.sources);
     if (changed == nullptr) continue;
-    job->secrets = newer.secrets;
-    stop(job,
-         make_failure(codes::source_changed,
-                      fmt::format("{} has changed since this job began; job {} loads it afresh.",
-                                  printable(changed->name), newer.id())));
+    retire(job, newer,
+           make_failure(codes::source_changed,
+                        fmt::format("{} has changed since this job began; job {} loads it afresh.",
+                                    printable(changed->name), newer.id())));
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/text/warnings.h"
 #include "daemon/jobs/admission.h"
 #include "daemon/service/log.h"
 
@@ -33,7 +34,7 @@ void speak_of_batches(Report& report) {
 
 void add_warnings(Job& job, const std::vector<std::string>& warnings) {
   std::vector<std::string>& given = job.record.report.warnings;
-  for (const std::string& warning : warnings) {
+  for (const std::string& warning : condense_warnings(warnings)) {
     if (std::ranges::find(given, warning) != given.end()) continue;
     given.push_back(warning);
     if (!job.follows()) continue;
@@ -95,7 +96,7 @@ void conclude(Job& job) {
   if (const auto& published = finish.publication) {
     count_published(job, *published);
     if (published->already_published) report.warnings.clear();  // Of a load that did not happen.
-    std::ranges::copy(published->warnings, std::back_inserter(report.warnings));
+    add_warnings(job, published->warnings);
   }
   if (report.error && report.follows) speak_of_batches(report);
   if (finish.untidy) {

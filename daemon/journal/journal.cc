@@ -196,20 +196,27 @@ std::optional<JobRecord> Journal::find(const std::string& job) {
   return std::move(records.front());
 }
 
-std::vector<Report> Journal::reports(std::optional<uint32_t> user) {
+JobList Journal::reports(std::optional<uint32_t> user, uint64_t page) {
   sqlite::Statement rows = database_.query(
-      "SELECT report FROM jobs WHERE ? OR user = ? ORDER BY number DESC", !user, user.value_or(0));
-  std::vector<Report> reports;
-  while (rows.step()) reports.push_back(from_wire<Report>(rows.bytes(0)));
-  return reports;
+      "SELECT number, report FROM jobs WHERE (? OR user = ?) AND number <= ? ORDER BY number DESC",
+      !user, user.value_or(0), page == 0 ? INT64_MAX : static_cast<int64_t>(page));
+  JobList list;
+  for (size_t bytes = 0; rows.step(); bytes += rows.bytes(1).size()) {
+    if (bytes >= kPageBytes) {
+      list.next_page = rows.integer(0);
+      break;
+    }
+    list.jobs.push_back(from_wire<Report>(rows.bytes(1)));
+  }
+  return list;
 }
 
-std::vector<ReceiptEntry> Journal::receipts(const std::string& job, Algorithm algorithm) {
+ReceiptList Journal::receipts(const std::string& job, Algorithm algorithm, uint64_t page) {
   sqlite::Statement rows = database_.query(
       "SELECT batch, ordinal, rows, rejected_rows, (SELECT count(*) FROM attempts a WHERE "
       "(a.job, a.batch, a.ordinal) = (r.job, r.batch, r.ordinal)), digest, source_hash "
-      "FROM receipts r WHERE job = ? ORDER BY batch, ordinal",
-      job);
+      "FROM receipts r WHERE job = ? ORDER BY batch, ordinal LIMIT ? OFFSET ?",
+      job, kPageReceipts, page);
   const auto number = [&](int column) { return static_cast<uint64_t>(rows.integer(column)); };
   std::vector<ReceiptEntry> entries;
   while (rows.step()) {
@@ -217,7 +224,8 @@ std::vector<ReceiptEntry> Journal::receipts(const std::string& job, Algorithm al
                        print_digest(algorithm, {number(2), Hash::from_hex(rows.bytes(5))}),
                        rows.text(6)});
   }
-  return entries;
+  const uint64_t next_page = entries.size() == kPageReceipts ? page + kPageReceipts : 0;
+  return {.receipts = std::move(entries), .next_page = next_page};
 }
 
 std::vector<std::string> Journal::untidy_jobs() {

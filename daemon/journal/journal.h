@@ -45,7 +45,9 @@ class Journal {
   static constexpr int64_t kKeepJobs = 10'000;
   static constexpr int64_t kKeepDetails = 100;
   static constexpr int64_t kKeepBatches = 16;
-  static constexpr int64_t kKeepCosts = 1000;  // Of audits; the latest measured.
+  static constexpr int64_t kKeepCosts = 1000;            // Of audits; the latest measured.
+  static constexpr size_t kPageBytes = size_t{1} << 20;  // Of reports, and one more.
+  static constexpr size_t kPageReceipts = 10'000;
 
   explicit Journal(const std::string& path);
 
@@ -65,8 +67,8 @@ class Journal {
   std::vector<JobRecord> joinable();
   std::optional<JobRecord> find(const std::string& job);
   // Newest first; everybody's if there is no `user`.
-  std::vector<Report> reports(std::optional<uint32_t> user);
-  std::vector<ReceiptEntry> receipts(const std::string& job, Algorithm algorithm);
+  JobList reports(std::optional<uint32_t> user, uint64_t page = 0);
+  ReceiptList receipts(const std::string& job, Algorithm algorithm, uint64_t page = 0);
   std::vector<std::string> untidy_jobs();
   // Oldest first.
   std::vector<AuditCost> costs();

@@ -15,7 +15,8 @@ namespace waybill {
 using Millis = int64_t;  // On a steady clock.
 using JobNumber = uint64_t;
 
-enum class Purpose : uint8_t { load, plan, clean, forget, audit };
+// `recall` settles an ended job once more, to learn whether the target still has its record.
+enum class Purpose : uint8_t { load, plan, clean, forget, audit, recall };
 
 // How much of a job one machine runs. A follow job has one after another.
 enum class Part : uint8_t { whole, probe, first_batch, later_batch };

@@ -4,11 +4,12 @@
 #include <grp.h>
 #include <pwd.h>
 #include <toml++/toml.h>
+#include <unistd.h>
 
 #include <algorithm>
 
 #include "common/error/error.h"
-#include "common/os/environment.h"
+#include "common/os/state_directory.h"
 #include "common/text/names.h"
 #include "common/text/printable.h"
 
@@ -107,19 +108,16 @@ NamedConnection read_connection(const toml::table& table) {
 }  // namespace
 
 fs::path find_config(const fs::path& named) {
-  if (!named.empty()) return fs::absolute(named);
+  return named.empty() ? config_file().path : fs::absolute(named);
+}
 
-  if (const fs::path set = environment_variable("WAYBILL_CONFIG"); !set.empty())
-    return fs::absolute(set);
-  fs::path home = environment_variable("XDG_CONFIG_HOME");
-  if (!home.is_absolute()) home = fs::path(environment_variable("HOME")) / ".config";
-  const fs::path own = home / "waybill/waybill.toml";
-  std::error_code unreadable;
-  return own.is_absolute() && fs::exists(own, unreadable) ? own : "";
+Config config_for(uid_t user, const TargetSpec& asked, const Config& daemons) {
+  const bool brings_own = daemons.on_demand || (asked.config_named && asked.config != daemons.path);
+  return user == geteuid() && brings_own ? read_config(asked.config) : daemons;
 }
 
 Config read_config(const fs::path& path) {
-  Config config;
+  Config config{.path = path};
   if (path.empty()) return config;
   toml::table root;
   try {

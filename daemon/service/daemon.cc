@@ -12,12 +12,16 @@
 #include <vector>
 
 #include "common/os/state_directory.h"
+#include "common/text/printable.h"
 #include "daemon/clients/listener.h"
 #include "daemon/service/log.h"
 #include "daemon/service/state_lock.h"
 
 namespace waybill {
 namespace {
+
+constexpr const char* kJournalName = "journal.db";
+constexpr int64_t kLookAtStateEveryMs = 250;
 
 // The socket that the service manager holds for us, if it does.
 Descriptor passed_socket() {
@@ -51,6 +55,12 @@ std::filesystem::path clear_spool(const std::filesystem::path& directory) {
   return spool;
 }
 
+Config config_of(const DaemonOptions& options) {
+  Config config = read_config(find_config(options.config));
+  config.on_demand = options.on_demand;
+  return config;
+}
+
 class Daemon {
  public:
   Daemon(const DaemonOptions& options, Config config, const StateLock& lock, Descriptor passed)
@@ -58,7 +68,7 @@ class Daemon {
         config_(std::move(config)),
         lock_(lock),
         owns_socket_(!passed),
-        journal_(options.state_directory / "journal.db"),
+        journal_(options.state_directory / kJournalName),
         supervisor_(loop_, sibling_program("waybill-worker"),
                     static_cast<int64_t>(config_.worker_timeout)),
         journal_thread_(loop_, journal_),
@@ -73,7 +83,8 @@ class Daemon {
         listener_(desk_, passed ? std::move(passed) : listen_at(socket_path()),
                   [this] { on_change(); }),
         idle_(loop_),
-        watchdog_(loop_) {
+        watchdog_(loop_),
+        state_watch_(loop_) {
     open_socket_to_group();
     for (const int number : {SIGTERM, SIGINT}) {
       loop_.on_signal(number, [this] {
@@ -93,8 +104,10 @@ class Daemon {
       pet_watchdog(static_cast<int64_t>(micros / 3000));
     }
     on_change();
+    watch_state();
     loop_.run();
     log_info("waybilld has stopped");
+    if (lost_state_) throw Error(*lost_state_);
   }
 
  private:
@@ -111,10 +124,28 @@ class Daemon {
     watchdog_.after(every_ms, [this, every_ms] { pet_watchdog(every_ms); });
   }
 
+  // No command could find this daemon, or its jobs, once their files are gone.
+  void watch_state() {
+    if (jobs_.winding_down()) return;
+    const bool has_journal = lock_.has(kJournalName);
+    if (has_journal && (!owns_socket_ || lock_.has(kSocketName))) {
+      return state_watch_.after(kLookAtStateEveryMs, [this] { watch_state(); });
+    }
+    lost_state_ = make_failure(
+        codes::daemon_stopped,
+        fmt::format("the daemon stopped, since its {} in {} was deleted. Run the load again.",
+                    has_journal ? "socket" : "journal",
+                    printable(options_.state_directory.native())));
+    log_warning(lost_state_->message);
+    if (!has_journal) jobs_.give_up(*lost_state_);
+    desk_.restarting = has_journal;
+    stop();
+  }
+
   void reload() {
     sd_notify(0, "RELOADING=1");
     try {
-      config_ = read_config(find_config(options_.config));
+      config_ = config_of(options_);
       supervisor_.set_silence(static_cast<int64_t>(config_.worker_timeout));
       jobs_.reconfigured();
       open_socket_to_group();
@@ -159,6 +190,8 @@ class Daemon {
   Listener listener_;
   Timer idle_;
   Timer watchdog_;
+  Timer state_watch_;
+  std::optional<Failure> lost_state_;
 };
 
 }  // namespace
@@ -166,7 +199,7 @@ class Daemon {
 void run_daemon(const DaemonOptions& options, const std::function<void()>& ready) {
   clear_libpq_variables();
   Descriptor passed = passed_socket();
-  Config config = read_config(find_config(options.config));
+  Config config = config_of(options);
   umask(0077);
   const StateLock lock(options.state_directory, options.on_demand ? 15'000 : 1'000);
   start_log(options.state_directory / kLogName, !options.on_demand);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include <cerrno>
 #include <chrono>
@@ -14,7 +15,8 @@
 
 namespace waybill {
 
-StateLock::StateLock(const std::filesystem::path& directory, int64_t patience_ms) {
+StateLock::StateLock(const std::filesystem::path& directory, int64_t patience_ms)
+    : path_(directory) {
   make_state_directory(directory);
   const std::string name = printable(directory.native());
   directory_ = Descriptor(open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
@@ -42,6 +44,15 @@ StateLock::StateLock(const std::filesystem::path& directory, int64_t patience_ms
 }
 
 StateLock::~StateLock() { remove(kPidName); }
+
+bool StateLock::has(const char* name) const {
+  struct stat held{};
+  struct stat named{};
+  if (fstatat(directory_.get(), name, &held, 0) != 0 || stat((path_ / name).c_str(), &named) != 0) {
+    return errno != ENOENT;
+  }
+  return held.st_dev == named.st_dev && held.st_ino == named.st_ino;
+}
 
 void StateLock::remove(const char* name) const { unlinkat(directory_.get(), name, 0); }
 

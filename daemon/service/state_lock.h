@@ -15,10 +15,14 @@ class StateLock {
   StateLock(StateLock&&) = delete;
   ~StateLock();
 
+  // Whether the directory is still at its path, with this file in it.
+  bool has(const char* name) const;
+
   // Removes a file of this directory, and never one of a directory that has taken its place.
   void remove(const char* name) const;
 
  private:
+  std::filesystem::path path_;
   Descriptor directory_;
 };
 

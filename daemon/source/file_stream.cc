@@ -6,12 +6,18 @@
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
+#include <vector>
 
+#include "common/digest/digest.h"
 #include "common/error/error.h"
 #include "common/location/file_identity.h"
 #include "common/text/printable.h"
+
+#define XXH_STATIC_LINKING_ONLY
+#include <xxhash.h>
 
 namespace waybill {
 
@@ -36,8 +42,25 @@ void ReadControl::check() const {
   if (stopped_) throw Error(codes::cancelled, "the source was closed.");
 }
 
+class FileStream::Hasher {
+ public:
+  Hasher() { XXH3_128bits_reset(&state_); }
+
+  void add(const char* bytes, size_t size) { XXH3_128bits_update(&state_, bytes, size); }
+  Hash hash() const {
+    const XXH128_hash_t hash = XXH3_128bits_digest(&state_);
+    return {.high = hash.high64, .low = hash.low64};
+  }
+
+ private:
+  XXH3_state_t state_{};
+};
+
 FileStream::FileStream(SourceSpec spec, int descriptor, ReadControl& control)
-    : spec_(std::move(spec)), descriptor_(descriptor), control_(control) {
+    : spec_(std::move(spec)),
+      descriptor_(descriptor),
+      control_(control),
+      read_(std::make_unique<Hasher>()) {
   if (descriptor_ < 0) {
     // Without O_NONBLOCK, a FIFO that has taken the file's place would hold this thread for ever.
     opened_ = Descriptor(open(spec_.path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
@@ -54,10 +77,35 @@ FileStream::FileStream(SourceSpec spec, int descriptor, ReadControl& control)
   }
 }
 
+FileStream::~FileStream() = default;
+
+void FileStream::hash_file(Hasher& hasher, uint64_t from, uint64_t to) const {
+  std::vector<char> block(std::min<uint64_t>(to - from, 256 << 10));
+  for (ssize_t got = 1; from < to && got > 0; from += got) {
+    control_.check();
+    got = pread(descriptor_, block.data(), std::min<uint64_t>(block.size(), to - from),
+                static_cast<off_t>(from));
+    if (got < 0) throw_errno("read " + printable(spec_.name));
+    hasher.add(block.data(), got);
+  }
+}
+
+int FileStream::descriptor() {
+  hash_file(*read_, std::exchange(offset_, spec_.identity.size), spec_.identity.size);
+  return descriptor_;
+}
+
+// A program can set a file's time back, but not its ctime. A new name or mode moves that too.
 void FileStream::check_identity() const {
   struct stat status{};
   if (fstat(descriptor_, &status) != 0) throw_errno("examine " + printable(spec_.name));
-  if (!S_ISREG(status.st_mode) || identify(status) != spec_.identity) {
+  const auto rewritten = [&] {
+    if (changed_ns(status) == spec_.changed_ns) return false;
+    Hasher again;
+    hash_file(again, 0, offset_);
+    return again.hash() != read_->hash();
+  };
+  if (!S_ISREG(status.st_mode) || identify(status) != spec_.identity || rewritten()) {
     throw Error(codes::source_changed,
                 fmt::format("{} has changed since the load began. Nothing was published. Run the "
                             "load again once nothing writes to it.",
@@ -95,9 +143,11 @@ size_t FileStream::read(std::span<char> into) {
                      : pread(descriptor_, into.data(), into.size(), static_cast<off_t>(offset_));
     if (got < 0 && (errno == EINTR || errno == EAGAIN)) continue;
     if (got < 0) throw_errno("read " + printable(spec_.name));
+    read_->add(into.data(), got);
     offset_ += got;
     control_.bytes_read += got;
     if (!spec_.stream && (got == 0 || offset_ > spec_.identity.size)) check_identity();
+    if (spec_.stream && got == 0) control_.stream_hash = read_->hash().hex();
     return got;
   }
 }

@@ -3,7 +3,9 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
+#include <string>
 
 #include "common/model/request.h"
 #include "common/os/descriptor.h"
@@ -28,6 +30,9 @@ class ReadControl {
   int nudge_descriptor() const { return nudge_.get(); }
 
   std::atomic<uint64_t> bytes_read{0};
+  // The source's format shows where it ends, so it cannot be cut off unnoticed.
+  std::atomic<bool> has_end_mark{false};
+  std::string stream_hash;  // Of a stream's bytes. It is set before their last rows are given out.
   // These two belong to the reader's thread.
   std::function<void()> caught_up;
   // `caught_up` may throw through the source's `next`, which can then be called again.
@@ -40,27 +45,34 @@ class ReadControl {
 };
 
 // A file from its start, or a stream from where it is. A file must have the identity in its spec
-// both when it is opened and at its end, or it is `source_changed`.
+// both when it is opened and at its end, and still hold the bytes that were read, or it is
+// `source_changed`.
 class FileStream : public ByteStream {
  public:
   // Opens the spec's path if `descriptor` is negative. Otherwise that must outlive this.
   FileStream(SourceSpec spec, int descriptor, ReadControl& control);
+  ~FileStream() override;
 
   size_t read(std::span<char> into) override;
   bool stalled() override;
 
-  // For a reader that seeks. It must check the identity itself, at its end.
-  int descriptor() const { return descriptor_; }
+  // For a reader that seeks, which must check the identity itself, at its end. For that the file is
+  // read through once here.
+  int descriptor();
   void check_identity() const;
 
  private:
+  class Hasher;
+
   bool await_bytes(int milliseconds);
+  void hash_file(Hasher& hasher, uint64_t from, uint64_t to) const;
 
   SourceSpec spec_;
   Descriptor opened_;
   int descriptor_;
   ReadControl& control_;
   uint64_t offset_ = 0;
+  std::unique_ptr<Hasher> read_;     // Of the bytes before `offset_`.
   std::optional<uint64_t> horizon_;  // How far the stream reached at a nudge.
 };
 

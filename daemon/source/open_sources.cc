@@ -36,8 +36,19 @@ std::unique_ptr<ByteStream> open_bytes(const SourceSpec& spec, SourceFormat form
   const bool promised = named_compressed(spec.name);
   if (!promised && format != SourceFormat::csv && format != SourceFormat::json) return file;
   Unpacked unpacked = decompress(std::move(file), printable(spec.name), promised);
+  if (unpacked.compressed) control.has_end_mark = true;
   const bool ahead = unpacked.compressed && !spec.stream && spec.identity.size >= kReadAheadFrom;
   return ahead ? read_ahead(std::move(unpacked.bytes)) : std::move(unpacked.bytes);
+}
+
+bool starts_as_json_array(PeekStream& bytes) {
+  constexpr size_t kFarEnough = 256;
+  constexpr std::string_view kSpaceOrByteOrderMark = " \t\r\n\xEF\xBB\xBF";
+  for (size_t at = 0; at < kFarEnough; ++at) {
+    const char byte = bytes.byte_at(at).value_or(0);
+    if (kSpaceOrByteOrderMark.find(byte) == std::string_view::npos) return byte == '[';
+  }
+  return false;
 }
 
 // A file of rejected rows says for itself what it holds, whatever its name.
@@ -54,6 +65,7 @@ std::unique_ptr<RowSource> open_text(const std::function<std::unique_ptr<ByteStr
   const bool json = format_of(spec.name, options) == SourceFormat::json;
   refuse_foreign_file(*head, name, options, json ? codes::malformed_json : codes::malformed_csv);
   if (json) {
+    if (starts_as_json_array(*head)) control.has_end_mark = true;
     InputOptions own = options;
     own.format = is_json_document(spec.name, options) ? "json" : "jsonl";
     return open_json(std::move(head), name, own, max_row_bytes);

@@ -9,7 +9,7 @@ TEST_F(CliStream, EveryWayOfNamingAStreamLoadsIt) {
   const std::string rest = " $TARGET --table orders --mode append";
   int64_t rows = 0;
   for (const std::string& line :
-       {"cat orders.csv | waybill load -" + rest, "waybill load /dev/stdin <orders.csv" + rest,
+       {"cat orders.csv | waybill load -" + rest, "cat orders.csv | waybill load /dev/stdin" + rest,
         "waybill load <(cat orders.csv)" + rest,
         "mkfifo fifo; cat orders.csv >fifo & waybill load fifo" + rest}) {
     const Outcome outcome = shell(line);

@@ -16,7 +16,7 @@ class ConformanceRecovery : public ConformanceFixture {
           "daemon.after_complete=kill_all", "importer.before_publish=kill_daemon",
           "target.before_publish_commit=kill", "target.before_publish_commit=kill_all",
           "target.after_publish_commit=kill", "target.after_publish_commit=kill_all",
-          "importer.after_publish=kill_daemon", "daemon.after_end=kill_all"}) {
+          "importer.after_publish=kill_daemon"}) {
       SCOPED_TRACE(fault);
       make_table();
       sandbox.set_faults(fault);

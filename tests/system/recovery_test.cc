@@ -68,7 +68,7 @@ TEST_P(Recovery, LoadingAChangedSourceAgainClearsAwayTheJobOfTheOldOne) {
   expect_rows(1200);
 }
 
-TEST_P(Recovery, AChangeThatKeepsTheFilesSizeAndTimeIsFoundByItsHash) {
+TEST_P(Recovery, AChangeThatKeepsTheFilesSizeAndTimeIsLoadedAfresh) {
   cut_off_at("importer.after_import@6");
   const auto time = fs::last_write_time(sandbox.path("in.csv"));
   const auto at = static_cast<std::streamoff>(make_csv(1000).find("name 250"));
@@ -76,6 +76,7 @@ TEST_P(Recovery, AChangeThatKeepsTheFilesSizeAndTimeIsFoundByItsHash) {
   fs::last_write_time(sandbox.path("in.csv"), time);
   EXPECT_EQ(finish(sandbox.start(ten_chunks())).at("chunks_reused"), 0);
   EXPECT_EQ(target->value("SELECT name FROM t WHERE id = 250"), "NAME 250");
+  sandbox.wait_for_job(sandbox.json({"jobs"}).at(1).at("job"));
   expect_rows(1000);
 }
 

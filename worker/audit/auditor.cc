@@ -63,19 +63,30 @@ std::vector<uint32_t> digested_columns(const Plan& plan, const std::vector<std::
   return columns;
 }
 
-Algorithm algorithm_for(const std::optional<PrintedDigest>& expected,
-                        const std::optional<TargetArm>& arm) {
-  const Algorithm own = arm ? arm->algorithm : Algorithm::xxh3_128;
-  if (!expected) return own;
-  if (expected->algorithm == own || expected->algorithm == Algorithm::xxh3_128)
-    return expected->algorithm;
+Algorithm own_algorithm(const std::optional<TargetArm>& arm) {
+  return arm ? arm->algorithm : Algorithm::xxh3_128;
+}
+
+[[noreturn]] void refuse_comparison(Algorithm expected, const std::optional<TargetArm>& arm) {
   const bool uncovered = arm && !arm->why_no_digest.empty();
   throw Error(
       codes::bad_usage,
-      fmt::format(
-          "--expect has a digest by {}, and these columns are digested by {}{}. Give the digest "
-          "of a load into this table, and that load's columns with --columns.",
-          name_of(expected->algorithm), name_of(own), uncovered ? ": " + arm->why_no_digest : ""));
+      fmt::format("--expect has a digest by {}, and these columns are digested by {}{}. The two "
+                  "cannot be compared, since each kind of target hashes values as it stores them. "
+                  "Give the digest of a load into this table, and that load's columns with "
+                  "--columns.",
+                  name_of(expected), name_of(own_algorithm(arm)),
+                  uncovered ? ": " + arm->why_no_digest : ""));
+}
+
+// Any table may once have been digested by xxh3, so that is tried before it is refused.
+Algorithm algorithm_for(const std::optional<PrintedDigest>& expected,
+                        const std::optional<TargetArm>& arm) {
+  if (!expected) return own_algorithm(arm);
+  if (expected->algorithm != own_algorithm(arm) && expected->algorithm != Algorithm::xxh3_128) {
+    refuse_comparison(expected->algorithm, arm);
+  }
+  return expected->algorithm;
 }
 
 std::string why_not_as_expected(const Plan& plan, bool same_rows, bool all_columns) {
@@ -98,13 +109,17 @@ std::string why_not_as_expected(const Plan& plan, bool same_rows, bool all_colum
 Failure not_as_expected(const Audited& audited, const PrintedDigest& expected, const Plan& plan,
                         bool all_columns) {
   const bool same_rows = audited.digest.rows == expected.digest.rows;
+  const bool shared = same_rows && audited.algorithm == Algorithm::xxh3_128;
   return make_failure(
       codes::digest_mismatch,
-      fmt::format(
-          "the table {} has the digest {} and a row count of {}, where {} and {} were expected. {}",
-          quote(audited.table), print_digest(audited.algorithm, audited.digest),
-          audited.digest.rows, print_digest(expected.algorithm, expected.digest),
-          expected.digest.rows, why_not_as_expected(plan, same_rows, all_columns)));
+      fmt::format("the table {} has the digest {} and a row count of {}, where {} and {} were "
+                  "expected. {}{}",
+                  quote(audited.table), print_digest(audited.algorithm, audited.digest),
+                  audited.digest.rows, print_digest(expected.algorithm, expected.digest),
+                  expected.digest.rows, why_not_as_expected(plan, same_rows, all_columns),
+                  shared
+                      ? " If the digest is from another kind of target, the two cannot be compared."
+                      : ""));
 }
 
 }  // namespace
@@ -237,7 +252,11 @@ Audited Auditor::audit_table(const RunAudit& task) {
   };
   const auto run_pass = [&](const Pass& pass) {
     assignment_.plan = pass.plan;
-    return scan(pass.query, subject, pass.arm, task.costs);
+    Audited found = scan(pass.query, subject, pass.arm, task.costs);
+    const bool foreign = expected && found.algorithm == expected->algorithm &&
+                         found.algorithm != own_algorithm(pass.arm);
+    if (foreign && found.digest != expected->digest) refuse_comparison(found.algorithm, pass.arm);
+    return found;
   };
 
   const bool digests = assignment_.request.verify == Verify::digest;

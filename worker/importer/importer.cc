@@ -6,6 +6,7 @@
 #include "common/model/overloaded.h"
 #include "worker/engines.h"
 #include "worker/spool/chunk_file.h"
+#include "worker/target/bare_pipe.h"
 
 namespace waybill {
 namespace {
@@ -46,7 +47,13 @@ WorkerReply Importer::run(const ImporterTask& task) {
   return std::visit(
       Overloaded{
           [&](const Probe&) { return WorkerReply{target.probe()}; },
-          [&](const MakePlan& it) { return WorkerReply{auditor_->complete(target.plan(it), it)}; },
+          [&](const MakePlan& it) {
+            Plan plan = target.plan(it);
+            const Mode mode = assignment_.request.table.mode;
+            check_bare_pipe(assignment_.request,
+                            !plan.creates && (mode == Mode::replace || mode == Mode::window));
+            return WorkerReply{auditor_->complete(std::move(plan), it)};
+          },
           [&](const OpenStage& it) { return step("open", [&] { return target.open_stage(it); }); },
           [&](const Import& it) {
             return step("import",

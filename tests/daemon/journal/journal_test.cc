@@ -45,7 +45,7 @@ TEST_F(JournalFile, AJobComesBackWithItsPlanAndItsReceiptsCounted) {
   EXPECT_EQ(found.plan.value().table, "orders");
   EXPECT_FALSE(found.complete.has_value());
   EXPECT_EQ(found.report.rows, 7);
-  EXPECT_EQ(journal.receipts("a", Algorithm::xxh3_128).at(0).attempts, 2);
+  EXPECT_EQ(journal.receipts("a", Algorithm::xxh3_128).receipts.at(0).attempts, 2);
 }
 
 TEST_F(JournalFile, ReportsAreNewestFirstHoweverOftenTheyAreSaved) {
@@ -53,8 +53,8 @@ TEST_F(JournalFile, ReportsAreNewestFirstHoweverOftenTheyAreSaved) {
   journal.save(job("a", JobState::running, 1));
   journal.save(job("b", JobState::running, 2));
   journal.save(job("a", JobState::failed, 1));
-  EXPECT_THAT(ids(journal.reports({})), ElementsAre("b", "a"));
-  EXPECT_THAT(ids(journal.reports(1)), ElementsAre("a"));
+  EXPECT_THAT(ids(journal.reports({}).jobs), ElementsAre("b", "a"));
+  EXPECT_THAT(ids(journal.reports(1).jobs), ElementsAre("a"));
 }
 
 TEST_F(JournalFile, PruningTakesOldEndedJobsAndTheirReceiptsOnly) {
@@ -65,9 +65,9 @@ TEST_F(JournalFile, PruningTakesOldEndedJobsAndTheirReceiptsOnly) {
     journal.accept(record.report.job, {});
   }
   journal.prune(Journal::kKeepDays * 86'400'000);
-  EXPECT_EQ(journal.reports({}).size(), 2);
+  EXPECT_EQ(journal.reports({}).jobs.size(), 2);
   journal.prune((Journal::kKeepDays * 86'400'000) + 2);
-  EXPECT_THAT(ids(journal.reports({})), ElementsAre("parked"));
+  EXPECT_THAT(ids(journal.reports({}).jobs), ElementsAre("parked"));
   EXPECT_THAT(test::connect_sqlite(path)->column("SELECT job FROM receipts"),
               ElementsAre("parked"));
 }

@@ -1,0 +1,52 @@
+#include "common/text/warnings.h"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <string_view>
+
+namespace waybill {
+namespace {
+
+constexpr size_t kMostAlike = 10;
+constexpr size_t kShownOfAlike = 3;
+constexpr size_t kMostWarnings = 30;
+
+std::string kind_of_warning(std::string_view warning) {
+  std::string kind;
+  bool quoted = false;
+  for (size_t at = 0; at < warning.size(); ++at) {
+    const char letter = warning[at];
+    if (letter == '\\') ++at;
+    if (letter == '"') quoted = !quoted;
+    if (!quoted && (letter < '0' || letter > '9')) kind += letter;
+  }
+  return kind;
+}
+
+}  // namespace
+
+std::vector<std::string> condense_warnings(const std::vector<std::string>& warnings) {
+  struct Count {
+    size_t all = 0;
+    size_t seen = 0;
+  };
+  std::map<std::string, Count> kinds;
+  for (const std::string& warning : warnings) ++kinds[kind_of_warning(warning)].all;
+
+  std::vector<std::string> kept;
+  size_t unsaid = warnings.size();
+  for (const std::string& warning : warnings) {
+    if (kept.size() == kMostWarnings) break;
+    Count& count = kinds[kind_of_warning(warning)];
+    const bool many = count.all > kMostAlike;
+    if (++count.seen > kShownOfAlike && many) continue;
+    const size_t more = many && count.seen == kShownOfAlike ? count.all - kShownOfAlike : 0;
+    kept.push_back(more == 0 ? warning : fmt::format("{} (And {} more like it.)", warning, more));
+    unsaid -= 1 + more;
+  }
+  if (unsaid > 0) kept.push_back(fmt::format("further warnings are not shown: {}.", unsaid));
+  return kept;
+}
+
+}  // namespace waybill
