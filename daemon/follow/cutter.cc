@@ -11,6 +11,7 @@
 #include "common/text/utf8.h"
 #include "daemon/csv/decoding_stream.h"
 #include "daemon/csv/layout.h"
+#include "daemon/csv/survey.h"
 #include "daemon/follow/content.h"
 #include "daemon/follow/sequel.h"
 #include "daemon/json/json_source.h"
@@ -161,7 +162,9 @@ std::optional<Dialect> Cutter::dialect_for(const std::string& delimiter) const {
 
 RecordScanner Cutter::scan(const Stretch& stretch, const Head& head, uint64_t from, uint64_t lines,
                            uint64_t enough) {
-  RecordScanner scanner(dialect_for(head.delimiter), enough);
+  std::optional<Dialect> dialect = dialect_for(head.delimiter);
+  if (dialect) dialect->padding = dialect->padding_of(head.text);
+  RecordScanner scanner(dialect, enough);
   for (uint64_t at = from; at < stretch.size && !scanner.full();) {
     control_.check();
     const size_t taken = scanner.scan(read_at(
@@ -242,8 +245,9 @@ bool Cutter::find_head(const Stretch& stretch, uint64_t start, Place& place,
   LineBuffer buffer(std::move(bytes), max_row_bytes_);
   Layout layout;
   try {
-    layout = read_layout(buffer, options_,
-                         CsvErrors(printable(stretch.name), options_.encoding, max_row_bytes_));
+    const CsvErrors errors(printable(stretch.name), options_.encoding, max_row_bytes_);
+    layout = read_layout(buffer, options_, errors);
+    survey_table(buffer, layout, options_, errors, true);  // It may refuse a row of units.
   } catch (const Error& error) {
     if (error.failure().is(codes::empty_input)) return false;
     throw;
@@ -264,6 +268,13 @@ bool Cutter::find_head(const Stretch& stretch, uint64_t start, Place& place,
   place.head.text = read_at(stretch.file->get(), place.offset, first.whole_bytes(), stretch.name);
   place.offset = place.head.end;
   place.lines += first.whole_lines();
+  for (uint64_t skipped = 0; skipped < options_.skip_under_header;) {
+    const RecordScanner row = scan(stretch, place.head, place.offset, place.lines, 1);
+    if (!row.full()) return false;
+    place.offset += row.whole_bytes();
+    place.lines += row.whole_lines();
+    if (row.has_text()) ++skipped;
+  }
   return true;
 }
 

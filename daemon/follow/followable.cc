@@ -40,6 +40,7 @@ void check_followable(const LoadRequest& request) {
   refuse_if(table.mode == Mode::merge && table.on_duplicate != OnDuplicate::last,
             "with --follow the last row for a key wins. Drop --on-duplicate.");
   refuse_if(!table.once.empty(), "--follow loads every record once as it is. Drop --once.");
+  refuse_if(!input.json_path.empty(), "--follow reads an object from each line. Drop --json-path.");
   refuse_if(input.skip_last > 0, "a source that is followed has no last lines. Drop --skip-last.");
   refuse_if(request.follow.value().every == 0 || request.follow->every > kLongestEveryMs,
             "--every must be from 1ms to 30d.");

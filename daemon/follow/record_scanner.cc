@@ -43,6 +43,9 @@ void RecordScanner::scan_csv(std::string_view bytes, const Dialect& dialect) {
       take_mark(bytes, (word * kBytesPerMarkWord) + std::countr_zero(bits), dialect);
     }
   }
+  if (const size_t last = bytes.find_last_not_of(' '); last != std::string_view::npos) {
+    last_solid_ = bytes[last];
+  }
   const size_t kept = dialect.delimiter.size();
   behind_ += bytes.substr(bytes.size() - std::min(bytes.size(), kept));
   behind_.erase(0, behind_.size() - std::min(behind_.size(), kept));
@@ -66,9 +69,17 @@ inline void RecordScanner::take_mark(std::string_view bytes, size_t at, const Di
     after_quote_ = offset + 1;
   } else {
     // A quote opens only at the start of a field, or again if it is the second of a pair.
-    quoted_ =
-        offset == whole_bytes_ || offset == after_quote_ || follows(bytes, at, dialect.delimiter);
+    quoted_ = offset == whole_bytes_ || offset == after_quote_ ||
+              follows(bytes, at, dialect.delimiter) ||
+              (dialect.padding != Padding::none &&
+               follows_padding(bytes.substr(0, at), dialect.delimiter.front()));
   }
+}
+
+bool RecordScanner::follows_padding(std::string_view before, char delimiter) const {
+  const size_t last = before.find_last_not_of(' ');
+  const char solid = last == std::string_view::npos ? last_solid_ : before[last];
+  return solid == delimiter || solid == '\n' || solid == '\r';
 }
 
 bool RecordScanner::follows(std::string_view bytes, size_t at, const std::string& delimiter) const {

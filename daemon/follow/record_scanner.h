@@ -36,6 +36,7 @@ class RecordScanner {
   void scan_csv(std::string_view bytes, const Dialect& dialect);
   void take_mark(std::string_view bytes, size_t at, const Dialect& dialect);
   bool follows(std::string_view bytes, size_t at, const std::string& delimiter) const;
+  bool follows_padding(std::string_view before, char delimiter) const;
   void end_record(size_t at);
 
   std::optional<Dialect> dialect_;
@@ -43,7 +44,8 @@ class RecordScanner {
   uint64_t lines_ = 0;
   uint64_t whole_lines_ = 0;
   bool quoted_ = false;
-  std::string behind_;  // The last bytes scanned, as many as the delimiter has.
+  std::string behind_;      // The last bytes scanned, as many as the delimiter has.
+  char last_solid_ = '\n';  // The last byte scanned that is no space.
   std::vector<uint64_t> marks_;
 
   // Offsets from the first byte of all.

@@ -104,6 +104,16 @@ TEST_P(SavedTables, TheEndOfAFollowedBatchIsNoTotal) {
   EXPECT_EQ(rows("count(*), sum(n)"), "5:28");
 }
 
+TEST_P(SavedTables, AFollowedFileLosesItsUnitsOnceAndKeepsAQuotedLineBreak) {
+  write("n, v\nkg, \n1, a\n2, \"b\n");
+  EXPECT_THAT(sandbox.run(following()).err, HasSubstr("--skip-under-header 1"));
+  const std::string job = follow({"--skip-under-header", "1"});
+  flush(job);
+  write("c\"\n3, d\n");
+  flush(job);
+  EXPECT_EQ(rows("n, v"), "1:a 2:b\nc 3:d");
+}
+
 TEST_P(SavedTables, RejectedRowsThatEndInASeparatorLoadOnceTheyFit) {
   sql("CREATE TABLE t (id bigint, v varchar(2))");
   load("id, v\n1, a,\n2, \"b, c\",\n",
