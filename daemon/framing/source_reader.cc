@@ -12,6 +12,7 @@
 #include "common/text/printable.h"
 #include "daemon/follow/piece.h"
 #include "daemon/inference/decimal_commas.h"
+#include "daemon/inference/declared_decimals.h"
 #include "daemon/inference/inference.h"
 #include "daemon/inference/sample_rows.h"
 #include "daemon/json/json_types.h"
@@ -96,6 +97,7 @@ SourceShape SourceReader::sample(bool whole) {
   Inference inference(heading, request_.input, request_.table.widen_columns);
   Respeller respeller(heading);
   JsonTypes json_types;
+  DeclaredDecimals decimals(heading.catalog);
   SourceShape shape{.positional = heading.positional,
                     .guesses = heading.guesses,
                     .header_doubt = heading.header_doubt};
@@ -117,6 +119,7 @@ SourceShape SourceReader::sample(bool whole) {
     if (heading.keyed) check_key_count(heading, request_);
     inference.add_columns(heading.headers);
     inference.observe(respeller.respell(rows));
+    decimals.observe(rows);
     if (heading.keyed) json_types.observe(rows, heading.headers.size());
     keep_sample_rows(rows, heading.headers.size(), shape.samples);
     shape.rows_seen += rows.size();
@@ -135,6 +138,7 @@ SourceShape SourceReader::sample(bool whole) {
                             printable(name_sources(request_.sources))));
   }
   shape.columns = inference.columns(shape.whole);
+  decimals.correct(shape.columns);
   json_types.correct(shape.columns, request_.input, shape.whole);
   keep_file_names_text(shape.columns, request_.input.filename_column);
   if (access_.batch) access_.batch->reached.lore.share_spellings(shape.columns);

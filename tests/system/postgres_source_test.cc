@@ -68,7 +68,8 @@ INSERT INTO t (id, part, big, n, f8, zoned) SELECT i, 2, i, round((i * 7919 % 20
 
 TEST_F(PostgresSource, ATableComesBackEqualFromSqlite) {
   source->query(std::string(kEveryType) + kEveryValue);
-  sandbox.json({"load", source->url(), "between.db", "--source-table", "t"});
+  // As a number, 1.500 would come back as 1.5.
+  sandbox.json({"load", source->url(), "between.db", "--source-table", "t", "--type", "n=text"});
   target->query(kEveryType);
   sandbox.json({"load", "between.db", target->url(), "--source-table", "t", "--mode", "append"});
   expect_same(kRowsOfT);

@@ -5,7 +5,9 @@
 namespace waybill::test::sqlite_values {
 namespace {
 
+using testing::AllOf;
 using testing::HasSubstr;
+using testing::Not;
 
 class SqliteValues : public DatabaseFixture {
  protected:
@@ -36,6 +38,30 @@ TEST_F(SqliteValues, OthersKeepTheirDigitsAsTextAndSaySo) {
   EXPECT_THAT(load("a\n9.5\n9.53197864054791901\n").at("warnings").dump(),
               HasSubstr("sorts as text"));
   EXPECT_EQ(target->value("SELECT max(a) FROM t"), "9.53197864054791901");
+}
+
+TEST_F(SqliteValues, AWideDecimalIsANumberIfItsValuesAre) {
+  source->query(
+      "CREATE TABLE t (open numeric, wide numeric(38,10), id numeric(20), long numeric);"
+      "INSERT INTO t VALUES (9.50, 9.5, 9007199254740993, 1), (100.00, 100, 99, 1 / 3.0)");
+  EXPECT_THAT(copy_t().at("warnings").dump(),
+              AllOf(HasSubstr("long"), HasSubstr("sorts as text"), Not(HasSubstr("open"))));
+  EXPECT_EQ(target->query("SELECT max(open), max(wide), max(id), min(long) FROM t"),
+            (Rows{{"100", "100", "9007199254740993", "0.33333333333333333333"}}));
+
+  target->query("DROP TABLE t; CREATE TABLE t (open, wide, id, long)");
+  copy_t("append");
+  EXPECT_EQ(target->query("SELECT open, typeof(long) FROM t ORDER BY 1"),
+            (Rows{{"9.5", "integer"}, {"100", "text"}}));
+}
+
+TEST_F(SqliteValues, ALongDecimalAfterTheSampleMakesItsColumnText) {
+  source->query(
+      "CREATE VIEW t AS SELECT n::numeric AS short, CASE n WHEN 600 THEN 1 / 3.0 ELSE n END AS "
+      "long, repeat('x', 10000) AS filler FROM generate_series(1, 600) n");
+  copy_t();
+  EXPECT_EQ(target->query("SELECT count(*), max(short), min(long) FROM t"),
+            (Rows{{"600", "600", "0.33333333333333333333"}}));
 }
 
 TEST_F(SqliteValues, EachValueOfACopyKeepsItsStorageClass) {

@@ -133,7 +133,9 @@ TEST(Decimals, FitADoubleOnlyAsItsShortestForm) {
   EXPECT_EQ(as_double("10.357019999999999"), 10.357019999999999);
   EXPECT_EQ(as_double("1.50000000000000000000"), 1.5);
   EXPECT_EQ(as_double("0e400"), 0.0);
-  for (const char* text : {"9007199254740993", "0.10000000000000001", "1e400", "1e-400"}) {
+  EXPECT_EQ(as_double("0.10000000000000001"), 0.1);
+  for (const char* text :
+       {"9007199254740993", "18446744073709551616", "0.10000000000000002001", "1e400", "1e-400"}) {
     EXPECT_EQ(as_double(text), std::nullopt) << text;
   }
 }

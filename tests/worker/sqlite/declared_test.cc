@@ -11,6 +11,7 @@ SourceColumn declared_column(const std::string& header, const ValueType& type) {
   SourceColumn column = source_column(header);
   column.rule.type = type;
   column.rule.inferred = false;
+  column.fits_double = false;
   column.declared = {.dialect = "postgresql"};
   return column;
 }
