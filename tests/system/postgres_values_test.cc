@@ -25,8 +25,9 @@ class PostgresValues : public PostgresLoad {
   }
   void set(const std::string& setting) { query("ALTER DATABASE " + database + " SET " + setting); }
   void use_encoding(const std::string& encoding) {
-    query(fmt::format("CREATE DATABASE {}_own TEMPLATE template0 ENCODING '{}' LOCALE 'C'",
-                      database, encoding));
+    query(fmt::format(
+        "CREATE DATABASE {}_own TEMPLATE template0 ENCODING '{}' LC_COLLATE 'C' LC_CTYPE 'C'",
+        database, encoding));
     url = server.url(database + "_own");
     direct_url = url + "?client_encoding=UTF8";
   }
@@ -57,7 +58,13 @@ TEST_F(PostgresValues, MoneyIsReadAsANumberIs) {
   make_table("money");
   load("id;v\n1;12,50\n2;1.200,75\n", with(kAppend, {"--check", "sum(v) = 1213.25"}));
   EXPECT_EQ(printed("v::numeric"), (Rows{{"12.50"}, {"1200.75"}}));
-  EXPECT_THAT(refusal("money", "12,50"), HasSubstr("--decimal"));
+  replace("id;v\n1;12,50 €\n2;1.200,75 €\n");
+  EXPECT_EQ(printed("v::numeric"), (Rows{{"12.50"}, {"1200.75"}}));
+  EXPECT_THAT(error_of(replace("id;v\n1;1.200 €\n", {}, 3)), HasSubstr("--decimal"));
+  EXPECT_EQ(stored("money", "1.200,50 €", {"--decimal", "comma"}), "$1,200.50");
+  EXPECT_EQ(stored("money", "($1,200.50)"), "-$1,200.50");
+  EXPECT_EQ(stored("money", "12,50"), "$12.50");
+  EXPECT_THAT(refusal("money", "12,50", {"--decimal", "point"}), HasSubstr("--decimal"));
   EXPECT_THAT(refusal("money", "NaN"), HasSubstr("not a number"));
   EXPECT_THAT(refusal("money", "1.005"), HasSubstr("--round"));
   EXPECT_EQ(stored("money", "1.005", {"--round", "v"}), "$1.01");
@@ -147,6 +154,20 @@ TEST_F(PostgresValues, AJsonArrayLoadsIntoAnArray) {
             (Rows{{R"(["a", "b"])", "{{1,2},{3,NULL}}", R"([{"a": "\""}, "x", [1]])", "NULL"},
                   {R"(["", "NULL", null, "x,\"y\\ {é\n}", "5"])", "{}", "NULL", R"({"so so"})"}}));
   EXPECT_EQ(stored("text[]", R"( [ "a" , "b" ] )"), "{a,b}");
+}
+
+TEST_F(PostgresValues, SoDoesAParquetList) {
+  if (!std::filesystem::exists(test_program("waybill-parquet"))) {
+    GTEST_SKIP() << "this build has no Apache Arrow";
+  }
+  query("CREATE TABLE t (id int, tags text[], days date[], reals float8[], raw bytea[])");
+  output_of({in_build("tests/write-parquet-table"), sandbox.path("t.parquet"), "tags",
+             "list<item: string>", R"([["a", "b c", null]])", "days", "list<item: date32[day]>",
+             "[[0]]", "reals", "list<item: double>", "[[0.1, NaN, -Inf]]", "raw",
+             "list<item: binary>", R"([["A"]])"});
+  sandbox.json(with({"load", "t.parquet", url}, kAppend));
+  EXPECT_EQ(printed("tags, days, reals, raw[1]"),
+            (Rows{{R"({a,"b c",NULL})", "{1970-01-01}", "{0.1,NaN,-Infinity}", "\\x41"}}));
 }
 
 TEST_F(PostgresValues, TheServersOwnSpellingsLoadAsItReadsThem) {

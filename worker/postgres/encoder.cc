@@ -11,6 +11,7 @@
 
 #include "common/values/calendar.h"
 #include "common/values/numbers.h"
+#include "common/values/numeral.h"
 #include "common/values/strings.h"
 #include "common/values/times.h"
 #include "worker/postgres/big_endian.h"
@@ -159,7 +160,8 @@ class RowEncoder {
   }
 
   char* numeric(const Column& column, std::string_view text, char* out) {
-    const Misfit misfit = read_decimal(text, column.rule, decimal_);
+    Misfit misfit = read_decimal(text, column.rule, decimal_);
+    if (misfit == Misfit::ambiguous_mark) misfit = read_by_own_mark(column, text);
     char* end = misfit == Misfit::none
                     ? write_numeric(decimal_, column.rule.type, out)
                     : write_special_numeric(special_sign(column, text, misfit), out);
@@ -171,6 +173,19 @@ class RowEncoder {
     end = pad_numeric(out, end, text.size());
     uncopied_ = end;
     return end;
+  }
+
+  // Inference takes 12,50 € for text, so a file of such amounts may have shown no decimal mark.
+  [[gnu::cold]] Misfit read_by_own_mark(const Column& column, std::string_view text) {
+    const bool by_comma = parse_amount(text, ',').has_value();
+    ValueRule rule = column.rule;
+    if (storage_of(column) != Storage::money || rule.round ||
+        rule.spelling.decimal_mark != DecimalMark::undecided ||
+        by_comma == parse_amount(text, '.').has_value()) {
+      return Misfit::ambiguous_mark;
+    }
+    rule.spelling.decimal_mark = by_comma ? DecimalMark::comma : DecimalMark::point;
+    return read_decimal(text, rule, decimal_);
   }
 
   NumericSign special_sign(const Column& column, std::string_view text, Misfit misfit) const {
