@@ -17,6 +17,8 @@ namespace {
 
 constexpr uint64_t kDefaultEveryMs = 1000;
 constexpr uint64_t kDefaultBatchBytes = 256 * kMiB;
+// The request is journalled with each batch.
+constexpr size_t kMostNotedFiles = 64;
 
 bool has_wildcard(const std::string& text) {
   return text.find_first_of("*?[") != std::string::npos;
@@ -90,9 +92,8 @@ void attach_pattern(std::span<const std::string> operands, LoadRequest& request)
   if (std::error_code missing; std::filesystem::exists(name, missing)) open_source(name);
   request.sources = {{.name = name, .path = absolute_pattern(name)}};
   // What the files hold now, since they may grow or be rotated before the daemon first looks.
-  if (request.input.start_at == "end") {
-    request.fingerprint = note_ends(request.sources[0].path, SIZE_MAX);
-  }
+  request.fingerprint = note_ends(request.sources[0].path,
+                                  request.input.start_at == "end" ? SIZE_MAX : kMostNotedFiles);
   // As in app.jsonl*, which matches the rotated files too.
   const std::string stem = name.substr(0, name.find_last_not_of('*') + 1);
   if (request.input.format.empty() && stem != name && format_is_named(stem, request.input) &&

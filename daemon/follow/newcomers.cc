@@ -22,11 +22,13 @@ std::string shown_name(std::string_view path) {
   return printable(path.substr(path.rfind('/') + 1));
 }
 
-// For rotations of one time: app.log.2 is older than app.log.1, and dates rise.
-int64_t age_by_number(std::string_view path) {
-  path = unpacked(path);
+// Least for the oldest. Of rotations within one tick of the clock, app.log.2 is older than
+// app.log.1.
+std::pair<int64_t, int64_t> recency(const Sighting& seen, Role role) {
+  const std::string_view path = unpacked(seen.path);
   const std::string_view digits = path.substr(path.find_last_not_of("0123456789") + 1);
-  return digits.empty() || digits.size() > 4 ? 0 : -std::stoll(std::string(digits));
+  const bool counts = role == Role::rotation && !digits.empty() && digits.size() <= 4;
+  return {seen.modified_ns, counts ? -std::stoll(std::string(digits)) : 0};
 }
 
 }  // namespace
@@ -40,7 +42,7 @@ Roster::Memo& Roster::memo_of(const Found& found) {
 
 Content* Roster::content_of(Found& found) {
   if (!found.content) found.content = Content::open(found.seen, control_);
-  if (!found.content && errno == ENOENT) state_.decided = true;  // So the look is made again.
+  if (!found.content && errno == ENOENT) state_.again = true;
   return found.content.get();
 }
 
@@ -119,8 +121,7 @@ void Roster::admit_newcomers() {
   std::ranges::stable_sort(newcomers, {}, [&](const Found* found) {
     const bool aside = found->role != Role::live || !found->matched;
     return std::tuple(!families.contains(found->family), std::string_view(found->family), aside,
-                      found->role == Role::backup, found->seen.modified_ns, found->turn == 0,
-                      found->turn, age_by_number(found->seen.path),
+                      found->role == Role::backup, recency(found->seen, found->role), found->turn,
                       std::string_view(found->seen.path));
   });
   std::optional<Openings> openings;
@@ -305,7 +306,10 @@ bool Roster::is_copy(Found& found, const std::vector<FollowedFile*>& originals, 
 FollowedFile& Roster::add(Found& found, const Place& place) {
   const bool live = found.matched && found.role == Role::live;
   const auto heir = live ? files().end() : std::ranges::find_if(files(), [&](const auto& file) {
-    return file.family == found.family && file.live();
+    if (file.family != found.family) return false;
+    // A file that was known while it was empty may have been truncated before it was rotated.
+    return file.live() || (file.seen && file.place.offset == 0 &&
+                           recency(found.seen, found.role) < recency(*file.seen, file.role));
   });
   FollowedFile& file = *files().insert(heir, FollowedFile{.place = place, .changed = true});
   if (files().size() <= kHoldOpen) content_of(found);

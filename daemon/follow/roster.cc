@@ -96,7 +96,7 @@ void Roster::hold_on(const std::vector<PatternWatch::Moved>& moved) {
 }
 
 void Roster::look() {
-  state_.defers = state_.decided = false;
+  state_.defers = state_.decided = state_.again = false;
   begun_again_.clear();
   const State before = state_;
   patient_until_ = Loop::now() + kPatienceMs;

@@ -41,6 +41,7 @@ void Roster::seek_text(FollowedFile& file) {
   std::vector<Found*> candidates;
   for (Found& found : survey.files()) {
     if (found.taken || (found.role == Role::live && found.family == file.family)) continue;
+    if (file.sought && is_passed(found)) continue;
     if (found.family == file.family || by_content || unpacked(found.name) != found.name ||
         (file.truncated && stem_of(found.name).starts_with(stem_of(place.name)))) {
       candidates.push_back(&found);

@@ -1,5 +1,7 @@
 #include "daemon/follow/survey.h"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <filesystem>
 
@@ -13,6 +15,14 @@ Survey::Survey(const Scope& scope) : numbered_within_(scope.numbered_within) {
   std::erase_if(matches, scope.passes_over);
   if (scope.pattern.find_first_of("*?[\\") == std::string::npos) {
     names_.emplace(scope.pattern, scope.pattern);
+  }
+  // Between a rotation and the next write there may be no app.log, but part-1 is no rotation.
+  for (const std::string& path : matches) {
+    const std::string base(unrotated(path));
+    if (base != path && fs::path(base).has_extension() &&
+        fnmatch(scope.pattern.c_str(), base.c_str(), FNM_PATHNAME | FNM_PERIOD) == 0) {
+      names_.emplace(base, base);
+    }
   }
   for (const std::string& name : scope.names) names_.emplace(name, name);
   for (const std::string& path : matches) names_.emplace(path, path);
@@ -85,10 +95,11 @@ std::pair<std::string, Role> Survey::family_of(const std::string& path) const {
 
 bool Survey::agrees_with(Survey later) const {
   for (const Found& found : files_) {
+    if (found.role == Role::live) continue;
     const Found* now = later.find(found.seen.identity(), found.seen.path);
     if (now == nullptr && found.turn > 0) continue;
     if (now == nullptr || now->seen.path != found.seen.path) return false;
-    if (found.role != Role::live && !found.known && now->seen.size != found.seen.size) return false;
+    if (!found.known && now->seen.size != found.seen.size) return false;
   }
   return std::ranges::all_of(later.files_, [&](const Found& found) {
     return found.role == Role::live || by_identity_.contains(found.seen.identity());

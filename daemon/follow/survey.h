@@ -45,8 +45,8 @@ class Survey {
   // Adds a file that is open and may no longer have any name.
   void add(Found found);
 
-  // Whether every file still has its path at the `later` time, and no rotation has come, nor has an
-  // unknown one grown.
+  // Whether every rotation still has its path at the `later` time, none has come, and no unknown
+  // one has grown.
   bool agrees_with(Survey later) const;
 
  private:

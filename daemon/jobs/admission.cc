@@ -82,6 +82,7 @@ std::string key_of(const Job& job) {
   }
   keep_place_alone(request.target);
   request.limits.clear();
+  if (request.follow) request.fingerprint.clear();  // The files have grown since.
   return hash_bytes(fmt::format("{} {}", job.record.report.user, to_wire(request))).hex();
 }
 
