@@ -66,9 +66,8 @@ int run(int argc, char** argv, Descriptor& starter) {
   for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
   allow_many_descriptors();
   tds::clear_environment();
-  run_daemon(
-      {state.empty() ? state_directory() : std::filesystem::absolute(state), config, on_demand},
-      [&] { tell_starter(starter, {Accepted{}}); });
+  if (!state.empty()) setenv("WAYBILL_STATE_DIR", state.c_str(), 1);
+  run_daemon({state_directory(), config, on_demand}, [&] { tell_starter(starter, {Accepted{}}); });
   return 0;
 }
 

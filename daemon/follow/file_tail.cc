@@ -69,7 +69,7 @@ class FileTail final : public Tail {
   bool changed() const override { return changed_; }
   bool pressing() const override { return false; }
 
-  void mark_horizon() override {
+  void mark_horizon(bool /*last*/) override {
     look();
     for (FollowedFile& file : roster_.files()) file.horizon = file.seen ? file.seen->size : 0;
   }

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/text/printable.h"
 #include "daemon/follow/file_tail.h"
 #include "daemon/follow/stream_tail.h"
+#include "daemon/scheduler/follow_machine.h"
 
 namespace waybill::follow {
 namespace {
@@ -61,7 +63,7 @@ void Follower::cut_if_due() {
   const int64_t now = Loop::now();
   if (flush_asked_ > 0 && flush_in_hand_ == 0) {
     flush_in_hand_ = flush_asked_;
-    tail_->mark_horizon();
+    tail_->mark_horizon(flush_in_hand_ == kLastFlush);
   }
   const bool flushing = flush_in_hand_ > 0;
   const bool first = due_ == 0;
@@ -117,12 +119,21 @@ void Follower::commit(std::shared_ptr<const Batch> batch) {
   send([this, batch = std::move(batch)] { tail_->commit(*batch); });
 }
 
-void Follower::close(std::function<void()> closed) {
+void Follower::close(std::string stem, std::function<void(std::string)> closed) {
   closing_ = true;
   control_.stop();
-  thread_.post([this, closed = std::move(closed)] {
+  thread_.post([this, stem = std::move(stem), closed = std::move(closed)] {
+    std::string fate;
+    try {
+      if (const std::string path = tail_->save_rest(stem); !path.empty()) {
+        fate = "What had been read of the stream and not published is in " + printable(path) + '.';
+      }
+    } catch (const std::exception&) {
+      fate = "What had been read of the stream and not published is lost: " +
+             current_failure().message;
+    }
     tail_.reset();
-    loop_.post(closed);
+    loop_.post([closed, fate] { closed(fate); });
   });
 }
 

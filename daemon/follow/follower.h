@@ -29,8 +29,9 @@ class Follower {
   // For a flush that comes while a result is awaited.
   void hurry(uint64_t flush);
   void commit(std::shared_ptr<const Batch> batch);
-  // No result follows.
-  void close(std::function<void()> closed);
+  // No result follows. What is left of a stream goes to a file whose path begins with `stem`, and
+  // `closed` gets a sentence about that, if there is any.
+  void close(std::string stem, std::function<void(std::string)> closed);
 
  private:
   void send(std::function<void()> work);

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <filesystem>
 #include <utility>
 
 #include "common/error/error.h"
@@ -33,7 +34,7 @@ class StreamTail final : public Tail {
   void restore(const std::string& /*bookmark*/) override { changed_ = true; }
 
   void wait(std::vector<pollfd> others, int milliseconds) override {
-    const bool reads = !ended_ && size_ - place_.offset < room_;
+    const bool reads = !ended_ && size_ - place_.offset < room_ && (!sealed_ || size_ < horizon_);
     others.push_back({reads ? stream_ : -1, POLLIN, 0});
     if (poll(others.data(), others.size(), milliseconds) > 0 && others.back().revents != 0) spool();
   }
@@ -43,7 +44,8 @@ class StreamTail final : public Tail {
     return ended_ || size_ - place_.offset >= cutter_.batch_bytes();
   }
 
-  void mark_horizon() override {
+  void mark_horizon(bool last) override {
+    if (std::exchange(sealed_, sealed_ || last)) return;
     int waiting = 0;
     ioctl(stream_, FIONREAD, &waiting);
     horizon_ = size_ + waiting;
@@ -56,7 +58,9 @@ class StreamTail final : public Tail {
       wait({}, 0);
       if (size_ == before) horizon_ = size_;
     }
-    Batch batch{.json = cutter_.json(), .known_keys = lore_.keys, .reached = {{place_}, lore_}};
+    Batch batch{.json = cutter_.json(),
+                .known_keys = lore_.keys,
+                .reached = {.files = {place_}, .lore = lore_}};
     Stretch stretch{.name = name_,
                     .file = spool_,
                     .size = to_horizon ? std::min(size_, horizon_) : size_,
@@ -68,6 +72,7 @@ class StreamTail final : public Tail {
     if (ended_ && !changed_) {
       stretch.ended = batch.last = true;
       cutter_.cut(stretch, batch.reached.files[0], batch);
+      exhausted_ = batch.pieces.empty();
     }
     return batch;
   }
@@ -81,9 +86,31 @@ class StreamTail final : public Tail {
     }
   }
 
+  std::string save_rest(const std::string& stem) override {
+    // What is in the pipe would go with it.
+    mark_horizon(true);
+    for (pollfd pipe{stream_, POLLIN, 0}; !ended_ && size_ < horizon_ && poll(&pipe, 1, 0) > 0;) {
+      spool();
+    }
+    if (size_ == place_.offset || exhausted_) return {};
+    const std::filesystem::path path = stem + (cutter_.json() ? ".jsonl" : ".csv");
+    std::filesystem::create_directory(path.parent_path());
+    const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    const auto put = [&](std::string_view bytes) {
+      return write(file.get(), bytes.data(), bytes.size()) == std::ssize(bytes);
+    };
+    bool written = file && (!cutter_.headed() || place_.offset == 0 || put(place_.head.text));
+    for (uint64_t at = place_.offset; written && at < size_; at += kSpoolStepBytes) {
+      written = put(read_at(spool_->get(), at, kSpoolStepBytes, name_));
+    }
+    if (!written || fsync(file.get()) != 0) throw_errno("write " + printable(path.native()));
+    return path;
+  }
+
  private:
   void spool() {
-    const ssize_t got = read(stream_, buffer_.data(), buffer_.size());
+    const size_t wanted = sealed_ ? std::min(horizon_ - size_, kSpoolStepBytes) : kSpoolStepBytes;
+    const ssize_t got = read(stream_, buffer_.data(), wanted);
     if (got < 0 && (errno == EINTR || errno == EAGAIN)) return;
     if (got < 0) throw_errno("read " + printable(name_));
     if (write(spool_->get(), buffer_.data(), got) != got) throw_errno("keep " + printable(name_));
@@ -100,7 +127,9 @@ class StreamTail final : public Tail {
   std::vector<char> buffer_;
   uint64_t size_ = 0;
   uint64_t horizon_ = 0;
+  bool sealed_ = false;  // The horizon is the last.
   bool ended_ = false;
+  bool exhausted_ = false;  // What is left of it holds no record.
   bool changed_ = false;
   Place place_;
   Lore lore_;

@@ -25,12 +25,16 @@ class Tail {
   // The next batch is not to wait for its time.
   virtual bool pressing() const = 0;
 
-  // Notes how far the source reaches now. A cut `to_horizon` goes no further.
-  virtual void mark_horizon() = 0;
+  // Notes how far the source reaches now. A cut `to_horizon` goes no further. Beyond the `last`
+  // one, a stream is not read.
+  virtual void mark_horizon(bool last) = 0;
   // The records after the last batch that was committed.
   virtual Batch cut(bool to_horizon) = 0;
   // The latest cut has been published.
   virtual void commit(const Batch& batch) = 0;
+  // At the job's end: writes what has been read, is not published and cannot be read again to a
+  // new file, whose path begins with `stem`. Returns that path, or none if there is nothing.
+  virtual std::string save_rest(const std::string& /*stem*/) { return {}; }
 };
 
 }  // namespace waybill::follow

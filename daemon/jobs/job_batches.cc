@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "common/model/overloaded.h"
+#include "common/os/state_directory.h"
 #include "daemon/follow/start.h"
 #include "daemon/jobs/admission.h"
 #include "daemon/jobs/outcome.h"
@@ -53,8 +54,10 @@ void JobBatches::on_batch(std::shared_ptr<follow::Batch> batch) {
 void JobBatches::close(std::function<void()> closed) {
   batch_.reset();
   if (!follower_) return loop_.post(std::move(closed));
-  follower_->close([this, closed = std::move(closed)] {
+  const std::string stem = state_directory() / "unpublished" / job_->id();
+  follower_->close(stem, [this, closed = std::move(closed)](std::string fate) {
     follower_.reset();
+    if (!fate.empty()) tell_(SourceFailed{make_failure(codes::stream_lost, std::move(fate))});
     closed();
   });
 }

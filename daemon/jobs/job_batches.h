@@ -22,6 +22,7 @@ class JobBatches {
   void stands_at(const std::string& bookmark);
   void await(uint64_t flush);
   void hurry(uint64_t flush) { follower_->hurry(flush); }
+  // If part of a stream is left unpublished, it first tells where that is, as `stream_lost`.
   void close(std::function<void()> closed);
 
   // Each makes what is meant for the whole job fit the batch in hand.

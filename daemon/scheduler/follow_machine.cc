@@ -8,6 +8,8 @@ namespace waybill {
 namespace {
 
 constexpr int kMostSetbacks = 8;
+// How long a stream that has been told to stop may take to publish what it has read.
+constexpr Millis kLeaveWithinMs = 20'000;
 
 // Somebody else has moved the position or changed the table or the file, so a batch that is cut and
 // planned afresh may well succeed.
@@ -69,6 +71,15 @@ void FollowMachine::end(const Failure& failure, bool park) {
   finish_.parked = park && !terms_.stream;
 }
 
+void FollowMachine::stop_soon(const Stop& stop, Millis now, std::vector<Command>& out) {
+  if (!terms_.stream || !has_read_ || ending_ || terms_.paused || phase_ == Phase::confirming) {
+    return this->stop(stop, now, out);
+  }
+  if (leaving_) return;
+  leaving_ = stop.failure;
+  deadline_ = now + kLeaveWithinMs;
+}
+
 void FollowMachine::stop(const Stop& stop, Millis now, std::vector<Command>& out) {
   end(stop.failure, stop.park);
   if (part_) return forward(Stop{stop.failure, finish_.parked}, now, out);
@@ -81,22 +92,23 @@ void FollowMachine::advance(Millis now, std::vector<Command>& out) {
   }
   if (deadline_ && now >= *deadline_) {
     deadline_.reset();
-    stop({timed_out(terms_.limits)}, now, out);
+    leaving_ ? stop({*leaving_}, now, out) : stop_soon({timed_out(terms_.limits)}, now, out);
   }
   if (part_) return part_->advance(now, out);
 
   if (phase_ == Phase::closing && unanswered_ == 0) {
     unanswered_ = 2;
     out.insert(out.end(), {StopFollowing{}, StopImporters{}});
-  } else if (phase_ == Phase::idle && draining_ && !flushes_.waiting() && !rested_) {
+  } else if (phase_ == Phase::idle && draining_ && flush() == 0 && !rested_) {
     phase_ = Phase::resting;
     out.emplace_back(StopImporters{});
   } else if (phase_ == Phase::idle && !parked() && !terms_.paused) {
     phase_ = Phase::awaiting;
-    flushes_.marked = flushes_.waiting() ? flushes_.wanted : 0;
+    has_read_ = true;
+    flushes_.marked = flush();
     out.emplace_back(AwaitBatch{flushes_.marked});
-  } else if (phase_ == Phase::awaiting && flushes_.waiting() && flushes_.marked == 0) {
-    flushes_.marked = flushes_.wanted;
+  } else if (phase_ == Phase::awaiting && flush() > 0 && flushes_.marked == 0) {
+    flushes_.marked = flush();
     out.emplace_back(Mark{flushes_.marked});
   }
 }
@@ -104,7 +116,7 @@ void FollowMachine::advance(Millis now, std::vector<Command>& out) {
 void FollowMachine::handle(const Event& event, Millis now, std::vector<Command>& out) {
   std::visit(
       Overloaded{
-          [&](const Stop& it) { stop(it, now, out); },
+          [&](const Stop& it) { stop_soon(it, now, out); },
           [&](const Flush& it) { flushes_.wanted = it.serial; },
           [&](const Drain& it) { draining_ = it.draining; },
           [&](const Pause& it) {
@@ -118,12 +130,19 @@ void FollowMachine::handle(const Event& event, Millis now, std::vector<Command>&
             if (phase_ == Phase::confirming) load_or_pass(out);
           },
           [&](const SourceFailed& it) {
+            if (phase_ == Phase::closing) return tell_of_rest(it.failure);
             part_ ? forward(event, now, out) : stop({it.failure}, now, out);
           },
           [&](const Recorded& it) { part_ ? forward(event, now, out) : on_recorded(it, out); },
           [&](const auto&) { forward(event, now, out); },
       },
       event);
+}
+
+void FollowMachine::tell_of_rest(const Failure& rest) {
+  if (!finish_.failure || !rest.is(codes::stream_lost)) return;
+  finish_.failure->message += ' ' + rest.message;
+  if (finish_.untidy) finish_.failure->message += " Look whether the table has its first rows.";
 }
 
 void FollowMachine::forward(const Event& event, Millis now, std::vector<Command>& out) {
@@ -139,6 +158,10 @@ void FollowMachine::forward(const Event& event, Millis now, std::vector<Command>
 void FollowMachine::on_batch(const BatchCut& batch, std::vector<Command>& out) {
   batch_ = batch;
   if (!batch.last) return load_or_pass(out);
+  if (leaving_) {
+    end(*leaving_, false);  // Nobody will vouch for the end.
+    return proceed();
+  }
   phase_ = Phase::confirming;
   out.emplace_back(AskClient{});
 }
@@ -149,9 +172,14 @@ void FollowMachine::load_or_pass(std::vector<Command>& out) {
                  std::exchange(swept_, true) ? Part::later_batch : Part::first_batch);
   }
   // Nothing has been written since the last batch came to its fixed point and was published.
-  flushes_.pass(batch_.flushed, out);
   ending_ = batch_.last;
+  pass_flush(out);
   proceed();
+}
+
+void FollowMachine::pass_flush(std::vector<Command>& out) {
+  if (batch_.flushed == kLastFlush) return end(leaving_.value(), false);
+  flushes_.pass(batch_.flushed, out);
 }
 
 void FollowMachine::on_part(const Finish& finish, std::vector<Command>& out) {
@@ -192,7 +220,7 @@ void FollowMachine::on_recorded(const Recorded& event, std::vector<Command>& out
     out.emplace_back(Flushed{flushes_.passed});
     return;
   }
-  if (published_) flushes_.pass(batch_.flushed, out);
+  if (published_) pass_flush(out);
   if (published_ && batch_.last) {
     // All of the stream is in the table, whatever has happened meanwhile.
     ending_ = true;

@@ -7,11 +7,16 @@
 
 namespace waybill {
 
+// The serial of the flush with which a followed stream is given up. No more of it is read.
+inline constexpr uint64_t kLastFlush = UINT64_MAX;
+
 // A follow job: one JobMachine after another, each for a batch that the source has cut.
 //
 // No stage outlives a setback. The batch is settled, the target is asked where its position stands,
 // and the next batch is cut from there. So the position alone, which moves with the rows, decides
 // what is read, and the journal need only know which batch may have left a stage.
+//
+// A stream that is told to stop first publishes what it has read, since that cannot be read again.
 //
 // Between batches the job holds no place among the `max_jobs`, and keeps its importers.
 class FollowMachine final : public Machine {
@@ -42,17 +47,23 @@ class FollowMachine final : public Machine {
     finished,
   };
 
-  bool parked() const {
-    return phase_ == Phase::idle && rested_ && draining_ && !flushes_.waiting();
+  bool parked() const { return phase_ == Phase::idle && rested_ && draining_ && flush() == 0; }
+  // The serial of the flush that waits, or 0.
+  uint64_t flush() const {
+    if (leaving_) return kLastFlush;
+    return flushes_.waiting() ? flushes_.wanted : 0;
   }
   void start(Phase phase, Part part);
   void proceed();
+  void stop_soon(const Stop& stop, Millis now, std::vector<Command>& out);
   void stop(const Stop& stop, Millis now, std::vector<Command>& out);
   void end(const Failure& failure, bool park);
+  void tell_of_rest(const Failure& rest);
   void forward(const Event& event, Millis now, std::vector<Command>& out);
   void on_part(const Finish& finish, std::vector<Command>& out);
   void on_batch(const BatchCut& batch, std::vector<Command>& out);
   void load_or_pass(std::vector<Command>& out);
+  void pass_flush(std::vector<Command>& out);
   void on_recorded(const Recorded& event, std::vector<Command>& out);
 
   JobTerms terms_;
@@ -73,6 +84,8 @@ class FollowMachine final : public Machine {
   bool draining_ = false;
   bool rested_ = true;  // It has no importers.
 
+  bool has_read_ = false;
+  std::optional<Failure> leaving_;  // Why it is to end after the last flush.
   bool ending_ = false;
   Finish finish_;
 };
