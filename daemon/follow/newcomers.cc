@@ -127,7 +127,7 @@ void Roster::admit_newcomers() {
   std::optional<Openings> openings;
   for (Found* found : newcomers) {
     admit(*found, openings);
-    found->content.reset();
+    if (!found->seen.deleted) found->content.reset();
   }
   forget_passed();
 

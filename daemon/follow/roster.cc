@@ -26,6 +26,8 @@ constexpr size_t kMostPendingWarnings = 20;
 constexpr std::chrono::milliseconds kBetweenLooks{10};
 // How long a file that seems to be edited is given, in case it is only being written anew.
 constexpr int64_t kPatienceMs = 3'000;
+// How much longer the folders may go on changing under one look.
+constexpr int64_t kGiveUpMs = 300'000;
 
 // Under the name that it has now, or had last.
 std::optional<Sighting> sight_open(const Content& content) {
@@ -105,6 +107,11 @@ void Roster::look() {
     std::erase_if(memos_,
                   [](const auto& memo) { return memo.second.unreadable; });  // To warn anew.
     control_.check();
+    if (Loop::now() > patient_until_ + kGiveUpMs) {
+      throw Error(codes::source_changed,
+                  printable(request_.sources.at(0).name) +
+                      " keeps being rotated while Waybill looks at it. Repeat the command.");
+    }
     std::this_thread::sleep_for(kBetweenLooks);
   }
   if (state_.refusal) throw Error(state_.refusal.value());

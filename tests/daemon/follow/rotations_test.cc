@@ -188,6 +188,23 @@ TEST_P(Rotations, APatternThatMatchesTheCopyBeforeTheTruncationLoadsItOnce) {
   EXPECT_THAT(catch_up(), IsEmpty());
 }
 
+TEST_P(Rotations, CopiesThatWereHeardOfAndThenCompressedAreLoadedOnce) {
+  append("a.csv", "a,b\n1,1\n");
+  follow("a.csv*");
+  load();
+  for (const int turn : {2, 3, 4}) {
+    append("a.csv", rows(turn, turn));
+    copy_and_truncate("a.csv", fmt::format("a.csv-2026010{}", turn));
+    tail->wait({}, 0);
+    gzip(fmt::format("a.csv-2026010{}", turn));
+    std::filesystem::last_write_time(
+        folder / fmt::format("a.csv-2026010{}.gz", turn),
+        std::filesystem::file_time_type::clock::now() - std::chrono::seconds(10 - turn));
+  }
+  EXPECT_THAT(catch_up(), ElementsAre("3:2|row 2", "1:3|row 3", "1:4|row 4"));
+  EXPECT_THAT(catch_up(), IsEmpty());
+}
+
 TEST_P(Rotations, ACopyUnderAnyNameIsLoadedOnceAndOneThatHasGrownFromWhereItDiffers) {
   append("a.csv", "a,b\n" + rows(1, 2));
   copy("a.csv", "b.csv");
