@@ -44,6 +44,8 @@ Json describe(const Report& report) {
       {"rounded_values", report.rounded_values},
       {"rejected_rows", report.rejected_rows},
       {"skipped_lines", report.skipped_lines},
+      {"files_skipped", report.files_skipped},
+      {"verified", text_or_null(report.verified)},
       {"follows", report.follows},
       {"batches", report.follows ? Json(report.batches) : Json()},
       {"chunks", report.chunks},
@@ -185,7 +187,8 @@ std::string to_json(const WrittenFiles& written) {
 }
 
 std::string to_json(const Forgotten& forgotten) {
-  return line_of({{"keys", forgotten.keys}, {"bookmarks", forgotten.bookmarks}});
+  return line_of(
+      {{"keys", forgotten.keys}, {"bookmarks", forgotten.bookmarks}, {"files", forgotten.files}});
 }
 
 std::string to_json(const Overview& overview) {

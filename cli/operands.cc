@@ -114,6 +114,9 @@ PreparedLoad resolve_operands(LoadRequest request, const SourceOptions& options,
   }
 
   attach_sources(load, options, expand_parquet_folders(names, load.request.input));
+  for (SourceSpec& file : load.request.sources) {
+    file.matched = !is_stream(first) && file.name != all.front();
+  }
   if (table.name.empty()) {
     throw Error(codes::bad_usage,
                 fmt::format("{} gives no name for a table. Add --table NAME.", quote(first)));

@@ -25,6 +25,10 @@ std::string summary(const Report& report) {
   if (report.mode != name_of(Mode::create) && report.mode != name_of(Mode::append)) {
     text += fmt::format("Rows: {}.\n", spell_writes(report));
   }
+  if (report.files_skipped > 0) {
+    text += fmt::format("Skipped {} that the table has taken before.\n",
+                        spell_count(report.files_skipped, "file"));
+  }
   if (report.rejected_rows > 0) {
     text += fmt::format("Rejected {}.\n", spell_count(report.rejected_rows, "row"));
   }

@@ -6,6 +6,7 @@
 
 #include "cli/choice_flag.h"
 #include "common/checks/check.h"
+#include "common/model/allow.h"
 #include "common/text/name_index.h"
 #include "common/text/names.h"
 #include "common/text/printable.h"
@@ -56,7 +57,7 @@ std::vector<Flag> naming_flags(LoadRequest& request) {
   };
 }
 
-std::vector<Flag> publishing_flags(TableOptions& table) {
+std::vector<Flag> publishing_flags(TableOptions& table, InputOptions& input) {
   std::vector<std::string> modes;
   for (const Mode mode : {Mode::create, Mode::append, Mode::replace, Mode::window, Mode::merge}) {
     modes.emplace_back(name_of(mode));
@@ -64,10 +65,14 @@ std::vector<Flag> publishing_flags(TableOptions& table) {
   return {
       choice_flag("--mode", "create (the default), append, replace, window or merge", modes,
                   table.mode),
-      switch_flag("--allow-empty", "replace: let a source with no rows empty the table",
+      switch_flag("--allow-empty", "replace, window: let a source with no rows empty it",
                   table.allow_empty),
-      {"--max-shrink", "PERCENT", "replace, window: refuse to end with that many fewer rows",
-       [&table](const std::string& text) { table.max_shrink = parse_percent(text); }},
+      {"--max-shrink", "PERCENT",
+       "replace, window: the share of rows that may go (50, from 100 rows on)",
+       [&](const std::string& text) {
+         table.max_shrink = parse_percent(text);
+         if (table.max_shrink == 100) input.allowed.emplace_back(allow::shrink);
+       }},
       text_flag("--window", "COLUMN", "window: the column of dates or timestamps", table.window),
       text_flag("--from", "TIME", "window: its start", table.from),
       text_flag("--to", "TIME", "window: its end, which is outside it", table.to),
@@ -81,7 +86,8 @@ std::vector<Flag> publishing_flags(TableOptions& table) {
 }  // namespace
 
 std::vector<FlagGroup> table_flags(LoadRequest& request) {
-  return {{"Table", naming_flags(request)}, {"Publishing", publishing_flags(request.table)}};
+  return {{"Table", naming_flags(request)},
+          {"Publishing", publishing_flags(request.table, request.input)}};
 }
 
 void check_table_flags(const LoadRequest& request) {

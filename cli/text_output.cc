@@ -35,8 +35,9 @@ std::string to_text(const WrittenFiles& written) {
 }
 
 std::string to_text(const Forgotten& forgotten) {
-  return fmt::format("Forgot {} and {}.\n", spell_count(forgotten.keys, "key"),
-                     spell_count(forgotten.bookmarks, "bookmark"));
+  return fmt::format("Forgot {}, {} and {}.\n", spell_count(forgotten.keys, "key"),
+                     spell_count(forgotten.bookmarks, "bookmark"),
+                     spell_count(forgotten.files, "file"));
 }
 
 std::string to_text(const Report& report) {

@@ -82,7 +82,7 @@ Command forget_command(Console& console) {
   return {
       .name = "forget",
       .operands = "TARGET",
-      .summary = "Clear a table's --once keys and bookmarks, so that those loads run again",
+      .summary = "Clear a table's --once keys, positions and files, so that those loads run again",
       .examples = {"waybill forget shop.db --table orders --once 2026-06",
                    "waybill forget postgresql://localhost/shop --table orders"},
       .groups = {{"Table",

@@ -61,7 +61,7 @@ gtest_discover_tests(unit_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
 
 # Tests that run the real programs or a real server.
 waybill_tests(system_tests system/*.cc)
-target_link_libraries(system_tests PRIVATE waybill_worker)
+target_link_libraries(system_tests PRIVATE waybill_daemon waybill_worker)
 target_precompile_headers(system_tests PRIVATE <nlohmann/json.hpp>)
 add_dependencies(system_tests test_programs)
 # The label `quick` is on a sample of them that passes through both targets and every process.

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <string_view>
+
+#include "common/model/absence.h"
+#include "common/model/plan.h"
 
 namespace waybill {
 
@@ -10,5 +14,27 @@ inline constexpr std::string_view kUnfedColumnNote = "unfed_column";
 
 // Among a declaration's notes: the column is read as text, but some of its values are bytes.
 inline constexpr std::string_view kSomeBytesNote = "some bytes";
+
+// Plan::notes has one of this name if a trigger, rule or conflict clause may do other than a
+// statement says.
+inline constexpr std::string_view kReactsNote = "reacts";
+
+inline bool reacts(const Plan& plan) {
+  return std::ranges::count(plan.notes, kReactsNote, &Setting::name) > 0;
+}
+
+// And one of this name if the table may print a value otherwise than the stage holds it.
+inline constexpr std::string_view kRespellsNote = "respells";
+
+// Whether a key may come more than once.
+inline bool chooses_rows(const TableOptions& options) {
+  return options.mode == Mode::merge && options.on_duplicate != OnDuplicate::refuse;
+}
+
+// Whether an audit of the stage is one of the rows that go into the table, too.
+inline bool publishes_as_staged(const Plan& plan, const TableOptions& options) {
+  return !chooses_rows(options) && !stages_absences(plan) &&
+         std::ranges::count(plan.notes, kRespellsNote, &Setting::name) == 0;
+}
 
 }  // namespace waybill

@@ -175,7 +175,9 @@ bool suits_inferred_real(const Numeral& numeral, const Decimal& value) {
   const Misfit misfit = read_general(text, rule, numeral, decimal);
   if (misfit == Misfit::spelling && !rule.inferred) return read_nonfinite(text, value);
   if (misfit != Misfit::none) return misfit;
-  if (rule.inferred && !suits_inferred_real(numeral, decimal)) return Misfit::too_precise;
+  if ((rule.inferred || rule.guarded) && !suits_inferred_real(numeral, decimal)) {
+    return rule.inferred ? Misfit::too_precise : Misfit::code;
+  }
 
   thread_local std::string respelled;
   respelled.clear();
@@ -227,7 +229,8 @@ Misfit read_decimal(std::string_view text, const ValueRule& rule, Decimal& value
 Misfit read_real(std::string_view text, const ValueRule& rule, double& value) {
   PlainNumber plain;
   if (rule.spelling.decimal_mark != DecimalMark::comma && read_plain(text, rule.spelling, plain) &&
-      (!rule.inferred || plain.scale > 0 || plain.coefficient < kAlwaysFitsDouble)) {
+      (!(rule.inferred || rule.guarded) || plain.scale > 0 ||
+       plain.coefficient < kAlwaysFitsDouble)) {
     return round_to_real(text, rule.type.bits, value);
   }
   return read_general_real(text, rule, value);

@@ -77,6 +77,12 @@ bool strip(std::string_view& text, std::span<const std::string_view> signs) {
   return std::exchange(text, rest).size() != rest.size();
 }
 
+// Narrower than `code`, which would keep 01 and `1.` out of a column of numbers too.
+bool is_identifier(const Numeral& numeral) {
+  return numeral.plus || (numeral.whole.size() >= 3 && numeral.whole[0] == '0') ||
+         (numeral.has_exponent && !numeral.has_mark && !numeral.signed_exponent);
+}
+
 bool strip_minus(std::string_view& text) {
   if (!text.starts_with('(') || !text.ends_with(')')) {
     return strip(text, std::to_array<std::string_view>({"-", kMinusSign}));
@@ -96,6 +102,7 @@ std::optional<Numeral> parse_numeral(std::string_view text, char mark) {
   numeral.has_mark = cursor.take(mark);
   if (numeral.has_mark) numeral.fraction = cursor.take_digits();
   if (numeral.whole.empty() && numeral.fraction.empty()) return std::nullopt;
+  numeral.plus = plus;
   numeral.code = plus || (numeral.whole.size() > 1 && numeral.whole[0] == '0') ||
                  (numeral.has_mark && numeral.fraction.empty());
   if (!take_exponent(cursor, numeral) || !cursor.done()) return std::nullopt;
@@ -139,6 +146,7 @@ Misfit read_numeral(std::string_view text, const ValueRule& rule, Numeral& numer
     return Misfit::ambiguous_mark;
   }
   numeral = *parsed;
+  if (rule.guarded && is_identifier(numeral)) return Misfit::code;
   return rule.inferred && numeral.code ? Misfit::spelling : Misfit::none;
 }
 

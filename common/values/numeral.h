@@ -15,6 +15,7 @@ inline constexpr size_t kGroupDigits = 3;
 // A number as it is written, taken apart but not yet given a value.
 struct Numeral {
   bool negative = false;
+  bool plus = false;
   std::string_view whole;  // With its group marks, if `grouped`.
   std::string_view fraction;
   int32_t exponent = 0;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "common/model/absence.h"
 #include "common/model/overloaded.h"
 #include "common/text/printable.h"
 #include "daemon/jobs/admission.h"
@@ -145,7 +146,7 @@ void Session::on(const AskPlan& request) {
                desk_.config),
       [](const Job& job) -> DaemonMessage {
         const LoadRequest& planned = job.record.request;
-        return {Planned{.plan = job.finish.plan.value(),
+        return {Planned{.plan = without_absences(job.finish.plan.value()),
                         .limits = job.record.limits,
                         .rows_seen = job.rows_seen,
                         .whole = job.seen_whole,

@@ -8,6 +8,7 @@
 
 #include "common/fault/fault.h"
 #include "common/location/source_format.h"
+#include "common/model/absence.h"
 #include "common/text/names.h"
 #include "common/text/printable.h"
 #include "daemon/follow/piece.h"
@@ -17,6 +18,8 @@
 #include "daemon/inference/sample_rows.h"
 #include "daemon/json/json_types.h"
 #include "daemon/json/planned_rows.h"
+#include "daemon/source/absences.h"
+#include "daemon/source/intake.h"
 
 namespace waybill {
 namespace {
@@ -85,16 +88,19 @@ void SourceReader::on_caught_up() {
 }
 
 void SourceReader::open() {
+  if (!std::exchange(compared_, true)) skip_taken_files(access_, control_);
   framer_.reset();
+  absent_.reset();
   planned_.reset();
   source_.reset();
-  source_ = std::make_unique<ReplaySource>(open_sources(access_, control_));
+  source_ = std::make_unique<ReplaySource>(
+      noting_files(open_sources(access_, control_), access_, control_));
 }
 
 SourceShape SourceReader::sample(bool whole) {
   open();
   const SourceHeading& heading = source_->heading();
-  Inference inference(heading, request_.input, request_.table.widen_columns);
+  Inference inference(heading, request_.input, request_.table.widen_columns || request_.follow);
   Respeller respeller(heading);
   JsonTypes json_types;
   DeclaredDecimals decimals(heading.catalog);
@@ -142,6 +148,7 @@ SourceShape SourceReader::sample(bool whole) {
   json_types.correct(shape.columns, request_.input, shape.whole);
   keep_file_names_text(shape.columns, request_.input.filename_column);
   if (access_.batch) access_.batch->reached.lore.share_spellings(shape.columns);
+  add_absences(shape, heading, request_.table.mode);
   shape.warnings = source_->remarks().warnings;
   if (whole) source_.reset();
   return shape;
@@ -153,12 +160,14 @@ void SourceReader::check_gaps(const Plan& plan) {
     if (request_.table.require_columns) {
       throw Error(codes::missing_column, gap.description + ". Add it, or drop --require-columns.");
     }
+    if (stages_absences(plan)) continue;
     gap_warnings_.push_back(gap.description + "; it is NULL there.");
   }
 }
 
-void SourceReader::cut_frames(const Plan& plan, uint64_t envelope_bound,
+void SourceReader::cut_frames(const Plan& staged, uint64_t envelope_bound,
                               const std::vector<Receipt>& receipts) {
+  const Plan plan = without_absences(staged);
   if (!source_) open();
   check_gaps(plan);
   const SourceHeading& heading = source_->heading();
@@ -168,11 +177,13 @@ void SourceReader::cut_frames(const Plan& plan, uint64_t envelope_bound,
     planned_ = std::make_unique<RespelledSource>(*source_, plan);
   }
   // The journalled plan names no files, since all of it travels with every frame.
-  Plan with_files = plan;
-  if (request_.sources.size() > 1 || access_.batch) {
+  Plan with_files = staged;
+  if (access_.several() || access_.batch) {
     for (const SourceSpec& file : request_.sources) with_files.encoding.files.push_back(file.name);
   }
-  Marked<Framer>& framer = framer_.emplace(planned_ ? *planned_ : *source_, with_files, limits_,
+  RowSource& rows = planned_ ? *planned_ : *source_;
+  if (stages_absences(plan)) absent_ = with_absences(rows, staged);
+  Marked<Framer>& framer = framer_.emplace(absent_ ? *absent_ : rows, with_files, limits_,
                                            envelope_bound, [this] { control_.check(); });
   if (keeps_origins(request_.input)) framer->note_rows({plan, source_->heading()});
   for (const Receipt& receipt : receipts) staged_[receipt.ordinal] = receipt;
@@ -213,6 +224,7 @@ SourceReader::Cut SourceReader::next_data() {
   ended_ = cut.frame.last;
   if (ended_) {
     cut.remarks = planned_ ? planned_->remarks() : source_->remarks();
+    cut.remarks.files_skipped = access_.files_skipped;
     std::ranges::copy(gap_warnings_, std::back_inserter(cut.remarks.warnings));
   }
   return cut;

@@ -54,6 +54,8 @@ class SourceReader {
   std::unique_ptr<ReplaySource> source_;
   std::unique_ptr<RowSource> planned_;  // The source as the plan has it, if that differs.
   std::vector<std::string> gap_warnings_;
+  std::unique_ptr<RowSource> absent_;  // That with its absences, if the plan has them.
+  bool compared_ = false;              // With the files that the table has taken.
   std::optional<Marked<Framer>> framer_;
   std::map<uint64_t, Receipt> staged_;  // By ordinal.
   uint64_t ordinal_ = 0;

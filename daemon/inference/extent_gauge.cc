@@ -42,11 +42,13 @@ void ExtentGauge::observe_length(std::string_view text) {
 void ExtentGauge::observe_digits(std::string_view text) {
   at_least(lengths_.fraction_digits, static_cast<int64_t>(fraction_digits(text)));
   for (const DecimalMark mark : {DecimalMark::point, DecimalMark::comma}) {
-    const ValueRule rule{{Kind::decimal},
-                         {.decimal_mark = mark, .grouped_digits = true, .amount = amounts_}};
+    ValueRule rule{{Kind::decimal},
+                   {.decimal_mark = mark, .grouped_digits = true, .amount = amounts_}};
     if (read_decimal(text, rule, decimal_) != Misfit::none) continue;
     Extent& extent = numbers_.at(mark == DecimalMark::comma ? 1 : 0);
     at_least(extent.integer_bits, bits_for(text, rule));
+    rule.guarded = true;
+    extent.has_code = extent.has_code || read_decimal(text, rule, decimal_) == Misfit::code;
     const std::string digits =
         decimal_.small ? fmt::to_string(decimal_.coefficient) : decimal_.digits;
     if (digits == "0") continue;

@@ -33,6 +33,7 @@ struct Job {
 
   // How its last run ended.
   Finish finish;
+  std::optional<Digest> published_digest;  // As Audited::published.
   uint64_t rows_seen = 0;
   bool seen_whole = false;
 

@@ -20,11 +20,6 @@ void JobRun::on(const RecordPlan& command) {
   record.report.table = command.plan.display;
   if (!batches_) record.report.warnings.clear();
   add_warnings(*job_, command.plan.warnings);
-  if (!record.request.input.incremental.empty() && record.bookmark.from.empty() &&
-      !command.plan.creates) {
-    record.report.warnings.emplace_back(
-        "the table has no bookmark for this source, so --incremental reads every row.");
-  }
   renew_assignment();
   plant_.journal.save("plan", record, recorded());
 }

@@ -10,6 +10,7 @@
 #include "common/marker/marker_frames.h"
 #include "common/model/overloaded.h"
 #include "daemon/jobs/outcome.h"
+#include "daemon/source/intake.h"
 
 namespace waybill {
 namespace {
@@ -83,9 +84,13 @@ SourceFeed& JobRun::feed() {
         tell_(Sampled{std::move(shape)});
       },
       [this](SourceReader::Cut cut) { on_cut(std::move(cut)); },
-      [this](Failure failure) { tell_(SourceFailed{std::move(failure)}); },
+      [this](Failure failure) {
+        if (failure.is(kNothingNew)) note_skipped(*job_, job_->record.request.sources.size());
+        tell_(SourceFailed{std::move(failure)});
+      },
   };
   SourceAccess access{assignment_.request, {}, assignment_.limits, job_->source.get()};
+  if (job_->purpose == Purpose::load) access.intake = job_->record.intake;
   if (const auto& database = job_->database) {
     access.request.sources.at(0).database = database->spec;
     access.secrets.source_settings = database->secrets.settings;
@@ -162,6 +167,8 @@ void JobRun::on_cut(SourceReader::Cut cut) {
     }
     add_warnings(*job_, cut.remarks.warnings);
     reached_ = std::move(cut.remarks.bookmark);
+    job_->record.intake.read = std::move(cut.remarks.files);
+    note_skipped(*job_, cut.remarks.files_skipped);
   }
   tell_(event);
 }
@@ -205,6 +212,7 @@ void JobRun::on(const RunTask& command) {
   }
   if (auto* publish = std::get_if<Publish>(&task.body)) {
     publish->bookmark = batches_ ? batches_->move() : job_->record.bookmark;
+    publish->files = job_->record.intake.read;
   }
   if (auto* plan = std::get_if<MakePlan>(&task.body)) plan->costs = costs();
   if (auto* audit = std::get_if<RunAudit>(&task.body)) audit->costs = costs();
@@ -219,11 +227,13 @@ void JobRun::on(const RunTask& command) {
 void JobRun::note(const Probed& probed) {
   if (batches_) return batches_->stands_at(probed.bookmark);
   job_->record.bookmark = {probed.bookmark};
+  job_->record.intake = probed.intake;
 }
 
 void JobRun::note(const Audited& audited) {
   Report& report = job_->record.report;
   report.audit = audited.report;
+  job_->published_digest = audited.published;
   if (audited.cost) plant_.costs.keep(*audited.cost, assignment_.request.target, plant_.journal);
   if (job_->purpose != Purpose::audit) return;
   report.table = audited.table;

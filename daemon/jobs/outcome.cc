@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/model/plan_notes.h"
 #include "common/text/warnings.h"
 #include "daemon/jobs/admission.h"
 #include "daemon/service/log.h"
@@ -43,6 +44,14 @@ void add_warnings(Job& job, const std::vector<std::string>& warnings) {
   }
 }
 
+void note_skipped(Job& job, uint64_t files) {
+  job.record.report.files_skipped = files;
+  if (files == 0 || !job.record.intake.table_empty) return;
+  add_warnings(job,
+               {"the table is empty, but the files that it has taken before are skipped. To load "
+                "them again, run `waybill forget` on it or pass --allow repeat."});
+}
+
 void count_published(Job& job, const Publication& published) {
   Report& report = job.record.report;
   report.rows = published.totals.digest.rows;
@@ -54,8 +63,16 @@ void count_published(Job& job, const Publication& published) {
   report.rows_deleted = published.rows_deleted;
   report.rounded_values = published.totals.rounded_values;
   report.already_published = published.already_published;
-  if (published.already_published) return;
-  report.digest = print_digest(job.record.plan.value().encoding.algorithm, published.totals.digest);
+  if (published.already_published || !job.record.plan) return;
+  const Plan& plan = *job.record.plan;
+  const Algorithm algorithm = plan.encoding.algorithm;
+  report.verified = algorithm == Algorithm::none ? "count" : reacts(plan) ? "stage" : "table";
+  // The receipts know only the stage's digest, so the other is lost with the daemon.
+  if (publishes_as_staged(plan, job.record.request.table)) {
+    report.digest = print_digest(algorithm, published.totals.digest);
+  } else if (job.published_digest && !job.follows()) {
+    report.digest = print_digest(algorithm, *job.published_digest);
+  }
 }
 
 void park(Job& job, const Failure& why) {

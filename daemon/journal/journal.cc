@@ -11,6 +11,7 @@ namespace {
 
 using sqlite::Blob;
 
+// As the first format has it. Every journal then takes the steps to the present one.
 constexpr const char* kSchema = R"(
 CREATE TABLE journal (uuid TEXT PRIMARY KEY);
 CREATE TABLE jobs (
@@ -37,7 +38,7 @@ CREATE TABLE audit_costs (
 
 constexpr std::string_view kSelectRecords =
     "SELECT by_descriptor, had_secrets, paused, unseen, untidy, request, limits, plan, "
-    "complete, report, stopped, bookmark_from, bookmark_to, tally FROM jobs ";
+    "complete, report, stopped, bookmark_from, bookmark_to, tally, intake FROM jobs ";
 
 template <class Message>
 std::string wire_or_nothing(const std::optional<Message>& message) {
@@ -60,12 +61,16 @@ Journal::Journal(const std::string& path)
   database_.execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
   if (format == 0) {
     sqlite::Transaction transaction(database_);
-    database_.execute(fmt::format("{} PRAGMA user_version = {}", kSchema, kFormat));
+    database_.execute(fmt::format("{} PRAGMA user_version = 1", kSchema));
     const std::string hex = random_hex(16);
     database_.run("INSERT INTO journal VALUES (?)",
                   fmt::format("{}-{}-4{}-8{}-{}", hex.substr(0, 8), hex.substr(8, 4),
                               hex.substr(13, 3), hex.substr(17, 3), hex.substr(20)));
     transaction.commit();
+  }
+  if (format < 2) {
+    database_.execute(
+        "BEGIN; ALTER TABLE jobs ADD COLUMN intake BLOB; PRAGMA user_version = 2; COMMIT");
   }
   sqlite::Statement row = database_.query("SELECT uuid FROM journal");
   ensure(row.step(), "a journal has a UUID");
@@ -84,14 +89,14 @@ void Journal::write_record(const JobRecord& record) {
   const bool joinable = !ended || (record.unseen && report.state == JobState::succeeded);
   database_.run(
       "REPLACE INTO jobs VALUES ((SELECT number FROM jobs WHERE id = ?1), ?1, ?, ?, ?, ?, ?, ?, "
-      "?, ?, ?, ?, ?, nullif(?, x''), nullif(?, x''), ?, nullif(?, x''), ?, ?, ?)",
+      "?, ?, ?, ?, ?, nullif(?, x''), nullif(?, x''), ?, nullif(?, x''), ?, ?, ?, nullif(?, x''))",
       report.job, report.user, report.started_ms, ended, joinable, record.by_descriptor,
       record.had_secrets, record.paused, record.unseen, record.untidy,
       Blob{to_wire(record.request)}, Blob{to_wire(record.limits)},
       Blob{wire_or_nothing(record.plan)}, Blob{wire_or_nothing(record.complete)},
       Blob{to_wire(report)}, Blob{wire_or_nothing(record.stopped)},
       ended ? "" : record.bookmark.from, ended ? "" : record.bookmark.to,
-      Blob{to_wire(record.tally)});
+      Blob{to_wire(record.tally)}, Blob{ended ? "" : to_wire(record.intake)});
 }
 
 void Journal::close_batch(const JobRecord& record, bool published) {
@@ -174,6 +179,7 @@ std::vector<JobRecord> Journal::read_records(sqlite::Statement rows) {
     if (!rows.null(10)) record.stopped = from_wire<Failure>(rows.bytes(10));
     record.bookmark = {rows.text(11), rows.text(12)};
     record.tally = from_wire<Tally>(rows.bytes(13));
+    if (!rows.null(14)) record.intake = from_wire<Intake>(rows.bytes(14));
     Report& report = record.report = from_wire<Report>(rows.bytes(9));
     if (report.state != JobState::running || report.follows) continue;
     sqlite::Statement sums =

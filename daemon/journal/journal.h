@@ -25,6 +25,7 @@ struct JobRecord {
   // From where the target said that it stood to where the complete source ended.
   BookmarkMove bookmark;
   Tally tally;  // With --follow.
+  Intake intake;
 };
 
 // Jobs, attempts and receipts, in SQLite with WAL. Each call is a transaction, and outlives any
@@ -40,7 +41,7 @@ struct JobRecord {
 // and of a follow job for its latest kKeepBatches batches.
 class Journal {
  public:
-  static constexpr int64_t kFormat = 1;
+  static constexpr int64_t kFormat = 2;
   static constexpr int64_t kKeepDays = 30;
   static constexpr int64_t kKeepJobs = 10'000;
   static constexpr int64_t kKeepDetails = 100;

@@ -102,7 +102,7 @@ class ObjectReader::Walk {
     ondemand::document document =
         checked(parser_.iterate(record.data(), record.size(), record.size() + kRecordPadding));
     const size_t first_cell = cells.size();
-    cells.resize(first_cell + keys.names().size());
+    cells.resize(first_cell + keys.names().size(), kAbsent);
     out = text;
     ++objects_;
     keys.start_object();
@@ -112,7 +112,7 @@ class ObjectReader::Walk {
       if (column == KeyTable::kNone) [[unlikely]] {
         column = look_up(field, add_keys);
         if (column == KeyTable::kNone) return false;
-        cells.resize(first_cell + keys.names().size());
+        cells.resize(first_cell + keys.names().size(), kAbsent);
       }
       if (std::exchange(last_object_[column], objects_) == objects_) {
         throw Flawed(fmt::format("has the key {} twice", quote(keys.names()[column])));

@@ -87,7 +87,7 @@ std::span<const Row> PlannedRows::next() {
 void PlannedRows::own_rows() {
   if (given_.data() == rows_.data()) return;
   rows_.assign(given_.begin(), given_.end());
-  cells_.assign(rows_.size() * routed_.size(), {});
+  cells_.assign(rows_.size() * routed_.size(), kAbsent);
   Cell* cells = cells_.data();
   for (Row& row : rows_) {
     std::copy_n(row.cells, std::min(source_.width(), routed_.size()), cells);

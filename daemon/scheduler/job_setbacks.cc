@@ -57,6 +57,10 @@ Millis JobMachine::settle_within() const {
 }
 
 void JobMachine::on_source_failed(const Failure& failure, Millis now) {
+  if (failure.is(kNothingNew) && phase_ == Phase::sampling && !terms_.plan) {
+    finish_.publication.emplace();
+    return enter(Phase::unwinding);
+  }
   if (failure.is(kSampleOutgrown)) return set_back({failure, Setback::Remedy::widen});
   if (terms_.lacks_secrets && failure.is(codes::login_failed)) {
     return set_back({password_needed()}, true);

@@ -223,7 +223,7 @@ class FileSet final : public RowSource {
     const size_t width = heading_.headers.size();
     if (columns.size() == width && std::ranges::is_sorted(columns)) return rows_;
 
-    cells_.assign(rows_.size() * width, {});
+    cells_.assign(rows_.size() * width, kAbsent);
     Cell* cells = cells_.data();
     for (Row& row : rows_) {
       for (size_t i = 0; i < columns.size(); ++i) cells[columns[i]] = row.cells[i];

@@ -90,8 +90,13 @@ void FileStream::hash_file(Hasher& hasher, uint64_t from, uint64_t to) const {
   }
 }
 
+Hash FileStream::hash_up_to(uint64_t offset) {
+  hash_file(*read_, std::exchange(offset_, offset), offset);
+  return read_->hash();
+}
+
 int FileStream::descriptor() {
-  hash_file(*read_, std::exchange(offset_, spec_.identity.size), spec_.identity.size);
+  control_.contents[spec_.name] = hash_up_to(spec_.identity.size);
   return descriptor_;
 }
 
@@ -147,6 +152,8 @@ size_t FileStream::read(std::span<char> into) {
     offset_ += got;
     control_.bytes_read += got;
     if (!spec_.stream && (got == 0 || offset_ > spec_.identity.size)) check_identity();
+    if (!spec_.stream && offset_ == spec_.identity.size)
+      control_.contents[spec_.name] = read_->hash();
     if (spec_.stream && got == 0) control_.stream_hash = read_->hash().hex();
     return got;
   }

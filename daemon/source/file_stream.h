@@ -3,10 +3,12 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 
+#include "common/digest/digest.h"
 #include "common/model/request.h"
 #include "common/os/descriptor.h"
 #include "daemon/source/byte_stream.h"
@@ -33,6 +35,7 @@ class ReadControl {
   // The source's format shows where it ends, so it cannot be cut off unnoticed.
   std::atomic<bool> has_end_mark{false};
   std::string stream_hash;  // Of a stream's bytes. It is set before their last rows are given out.
+  std::map<std::string, Hash> contents;  // Likewise, of each file by its name.
   // These two belong to the reader's thread.
   std::function<void()> caught_up;
   // `caught_up` may throw through the source's `next`, which can then be called again.
@@ -60,6 +63,9 @@ class FileStream : public ByteStream {
   // read through once here.
   int descriptor();
   void check_identity() const;
+
+  // Passes over the file up to there, which is not behind, and returns the hash of all before it.
+  Hash hash_up_to(uint64_t offset);
 
  private:
   class Hasher;

@@ -113,19 +113,11 @@ std::unique_ptr<RowSource> open_several_files(const SourceAccess& access, ReadCo
     bytes_before.push_back(bytes_before.back() + spec.identity.size);
   }
   // The set closes each file before it opens the next.
-  const auto bundled = std::make_shared<Descriptor>();
+  const auto bundled = std::make_shared<std::optional<FileAccess>>();
   return open_file_set(access.request, [&access, &control, bytes_before, bundled](uint32_t file) {
     const SourceSpec& spec = access.request.sources[file];
     control.bytes_read = bytes_before[file];
-    if (spec.path.empty()) {
-      *bundled = file_in_bundle(access.descriptor, file);
-      if (!*bundled) {
-        throw Error(codes::source_unreadable, "the daemon could not take the descriptor of " +
-                                                  printable(spec.name) +
-                                                  " from the command. Run the load again.");
-      }
-    }
-    return open_file_source(access, spec, spec.path.empty() ? bundled->get() : -1, control);
+    return open_file_source(access, spec, bundled->emplace(access, file).descriptor(), control);
   });
 }
 
@@ -141,21 +133,33 @@ std::unique_ptr<RowSource> open_batch(const SourceAccess& access, ReadControl& c
 std::unique_ptr<RowSource> open_any_source(const SourceAccess& access, ReadControl& control) {
   const SourceSpec& first = access.request.sources.at(0);
   if (access.batch) return open_batch(access, control);
-  if (access.request.sources.size() > 1) return open_several_files(access, control);
+  if (access.several()) return open_several_files(access, control);
   if (first.database) return database::open_source(access, control);
   return open_file_source(access, first, access.descriptor, control);
 }
 
 }  // namespace
 
+FileAccess::FileAccess(const SourceAccess& access, uint32_t file) {
+  const SourceSpec& spec = access.request.sources[file];
+  if (!access.several()) descriptor_ = access.descriptor;
+  if (!access.several() || !spec.path.empty()) return;
+  bundled_ = file_in_bundle(access.descriptor, access.places.empty() ? file : access.places[file]);
+  descriptor_ = bundled_.get();
+  if (bundled_) return;
+  throw Error(codes::source_unreadable, "the daemon could not take the descriptor of " +
+                                            printable(spec.name) +
+                                            " from the command. Run the load again.");
+}
+
 std::unique_ptr<RowSource> open_sources(const SourceAccess& access, ReadControl& control) {
   control.bytes_read = 0;
   const LoadRequest& request = access.request;
   const InputOptions& options = request.input;
   // Only a lone CSV file knows all the columns that --null-in may name.
-  const bool null_in_waits = !options.column_null_words.empty() &&
-                             (request.sources.size() > 1 ||
-                              format_of(request.sources.at(0).name, options) != SourceFormat::csv);
+  const bool null_in_waits =
+      !options.column_null_words.empty() &&
+      (access.several() || format_of(request.sources.at(0).name, options) != SourceFormat::csv);
   if (!selects_columns(options) && !null_in_waits) return open_any_source(access, control);
 
   auto inner = std::make_shared<SourceAccess>(access);

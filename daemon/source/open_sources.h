@@ -22,6 +22,24 @@ struct SourceAccess {
   std::string bookmark;  // With --incremental: the target's, if it has one.
   // With --follow: what is to be read. The request's sources then name its pieces.
   std::shared_ptr<follow::Batch> batch;
+  Intake intake;
+  // Once files have been left out: where each of the rest stood among those that the client opened.
+  std::vector<uint32_t> places;
+  uint64_t files_skipped = 0;
+
+  bool several() const { return request.sources.size() + files_skipped > 1; }
+};
+
+// One of a load's files, for a FileStream.
+class FileAccess {
+ public:
+  FileAccess(const SourceAccess& access, uint32_t file);
+
+  int descriptor() const { return descriptor_; }
+
+ private:
+  Descriptor bundled_;
+  int descriptor_ = -1;
 };
 
 // Opens the sources from their start, as one run of rows. This is the one place that knows every

@@ -8,4 +8,7 @@ namespace waybill {
 // goes from the source to the scheduler alone, and only while the load can still start over.
 inline constexpr ErrorCode kSampleOutgrown{"sample_outgrown", Blame::bug};
 
+// No fault either: the table has taken every file before, so there is nothing to stage.
+inline constexpr ErrorCode kNothingNew{"nothing_new", Blame::bug};
+
 }  // namespace waybill

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/model/input.h"
+#include "common/model/receipt.h"
 #include "common/rows/row.h"
 
 namespace waybill {
@@ -42,7 +43,9 @@ struct SourceHeading {
 struct SourceRemarks {
   uint64_t skipped_lines = 0;
   std::vector<std::string> warnings;
-  std::string bookmark;    // With --incremental, once it has ended: where the next load begins.
+  std::string bookmark;  // With --incremental, once it has ended: where the next load begins.
+  std::vector<KnownFile> files;  // Once it has ended: those that gave rows.
+  uint64_t files_skipped = 0;
   uint64_t last_line = 0;  // Of CSV: the last skipped line that --skip-last would count.
 };
 

@@ -189,7 +189,7 @@ class Selection final : public RowSource {
     Cell* cell = cells_.data();
     for (Row& row : rows_) {
       const Cell* const own = std::exchange(row.cells, cell);
-      for (const std::optional<size_t>& pick : picks_) *cell++ = pick ? own[*pick] : Cell{};
+      for (const std::optional<size_t>& pick : picks_) *cell++ = pick ? own[*pick] : kAbsent;
     }
     for (const NamedColumn& word : null_words_) {
       const auto kept = std::ranges::find(picks_, word.column);

@@ -113,10 +113,38 @@ TEST_F(BcpFiles, AKeyPublishesOnceAndLapsesWithTheDataFile) {
   EXPECT_EQ(load(numbers(1, 3), flags).at("created"), true);
 
   const Arguments again{"--mode", "append", "--once", "monday"};
-  EXPECT_EQ(load(numbers(4, 6), again).at("already_published"), true);
+  EXPECT_THAT(refusal(numbers(4, 6), again, 3), has("already_loaded"));
   sandbox.json({"forget", "bcp:out", "--table", "t", "--once", "monday"});
   EXPECT_EQ(load(numbers(4, 6), again).at("already_published"), false);
   EXPECT_EQ(published("t.bcp"), native_numbers(1, 6));
+}
+
+TEST_F(BcpFiles, TheKeysOfTheFirstFormatHoldAndAreCarriedOver) {
+  const Arguments monday{"--mode", "append", "--type", "n=int", "--once", "monday"};
+  load(numbers(1, 3), monday);
+  connect_sqlite(sandbox.path("out/.waybill.db"))
+      ->query(
+          "CREATE TABLE once_keys AS SELECT table_name, name AS once_key, 'old' AS job,"
+          " substr(value, instr(value, '/') + 1) AS fingerprint FROM records WHERE shelf = 0;"
+          "CREATE TABLE bookmarks (table_name, name, bookmark); DROP TABLE records; DROP TABLE "
+          "changes;"
+          "DROP TABLE intents; CREATE TABLE intents (job, batch, table_name, started_ms, "
+          "publication,"
+          " once_key, fingerprint, bookmark_name, bookmark, staged, inode, size, definition);"
+          "PRAGMA user_version = 1");
+  EXPECT_EQ(load(numbers(1, 3), monday).at("already_published"), true);
+  load(numbers(4, 6), {"--mode", "append"});
+  EXPECT_EQ(load(numbers(1, 3), monday).at("already_published"), true);
+  EXPECT_EQ(published("t.bcp"), native_numbers(1, 6));
+}
+
+TEST_F(BcpFiles, AFileIsTakenOnceAndAReplaceDoesNotShrinkThemUnasked) {
+  load(numbers(1, 100), {"--type", "n=int"});
+  EXPECT_THAT(refusal(numbers(1, 100), {"--mode", "append"}, 3), has("already_loaded"));
+  EXPECT_THAT(refusal(numbers(1, 3), {"--mode", "replace"}, 3), has("shrink_exceeded"));
+  load(numbers(1, 50), {"--mode", "replace"});
+  EXPECT_THAT(refusal(numbers(1, 60), {"--mode", "append"}, 3), has("--follow"));
+  EXPECT_EQ(published("t.bcp"), native_numbers(1, 50));
 }
 
 TEST_F(BcpFiles, RefusesWhatHasNoMeaningOrWouldOverwriteAnotherFile) {

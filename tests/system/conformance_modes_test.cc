@@ -73,10 +73,11 @@ TEST_P(ConformanceModes, AWindowIsHalfOpenAndSparesNullKeys) {
                         "row_outside_window"),
                 HasSubstr("line 3"));
   }
-  EXPECT_EQ(counts(load("id,v,day\n", second_day)), "+0 ~0 -1");
+  EXPECT_EQ(counts(load("id,v,day\n", second_day + Arguments{"--allow-empty"})), "+0 ~0 -1");
   EXPECT_EQ(rows(), "1:a 3:c 4:d");
   // A date is its midnight.
-  load("id,v,day\n", window("2026-01-01 12:00:00", "2026-01-03 00:00:01"));
+  load("id,v,day\n",
+       window("2026-01-01 12:00:00", "2026-01-03 00:00:01") + Arguments{"--allow-empty"});
   EXPECT_EQ(rows(), "1:a 4:d");
 }
 
@@ -115,11 +116,11 @@ TEST_P(ConformanceModes, MergeLeavesAloneTheColumnsThatTheSourceLacks) {
 
 TEST_P(ConformanceModes, MergeGoesByAnyColumnsAndNeedsNoIndex) {
   sql("CREATE TABLE t (id int, v varchar(20), n int)");
-  sql("INSERT INTO t VALUES (1, 'a', 0), (2, 'a', 0), (2, 'a', 0), (3, NULL, 0)");
+  sql("INSERT INTO t VALUES (1, 'a', 0), (2, 'a', 0), (3, NULL, 0)");
   const Arguments on_both{"--mode", "merge", "--on", "id,v"};
-  EXPECT_EQ(counts(load("id,v,n\n2,a,7\n4,a,8\n", on_both)), "+1 ~2 -0");
+  EXPECT_EQ(counts(load("id,v,n\n2,a,7\n4,a,8\n", on_both)), "+1 ~1 -0");
   EXPECT_THAT(refused("id,v,n\n1,a,9\n3,,9\n", on_both, "invalid_value"), HasSubstr("line 3"));
-  EXPECT_EQ(rows("id, n"), "1:0 2:7 2:7 3:0 4:8");
+  EXPECT_EQ(rows("id, n"), "1:0 2:7 3:0 4:8");
 }
 
 TEST_P(ConformanceModes, AKeyThatComesTwiceIsRefusedOrChosenInTheOrderOfTheSource) {

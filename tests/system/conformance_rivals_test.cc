@@ -67,22 +67,26 @@ FOR_SQL_SERVER(ConformanceRivals);
 TEST_P(ConformanceRivals, TwoLoadsEndAsIfOneRanAfterTheOther) {
   for (const Sandbox* other : {&sandbox, &elsewhere}) {
     make_table();
-    expect_both_publish(*other, replace, "7:x 8:x");
-    make_table();
-    expect_both_publish(*other, from_second_day, "1:a 7:x 8:x");
-    make_table();
     expect_both_publish(*other, merge, "1:a 2:b 3:c 7:x 8:x 9:y");
   }
 }
 
 TEST_P(ConformanceRivals, TwoLoadsThatBothMustCreateTheTableEndAsIfOneRanAfterTheOther) {
   for (const Sandbox* other : {&sandbox, &elsewhere}) {
-    expect_both_publish(*other, replace, AnyOf("7:x 8:x", "8:y 9:y"));
-    sql("DROP TABLE t");
     expect_both_publish(*other, merge, AnyOf("7:x 8:x 9:y", "7:x 8:y 9:y"));
     sql("DROP TABLE t");
     expect_both_publish(*other, append, AnyOf("7:x 8:x 8:y 9:y", "7:x 8:y 8:x 9:y"));
     sql("DROP TABLE t");
+  }
+}
+
+TEST_P(ConformanceRivals, OfTwoReplacesThatMeetTheOneThatBeganLaterStands) {
+  for (const bool exists : {false, true}) {
+    if (exists) make_table();
+    const auto [one, two] = race(elsewhere, "id,v,day\n7,x,2026-01-07\n", change, replace);
+    expect_refusal(one.json(), "superseded");
+    EXPECT_EQ(two.status, 0) << two;
+    EXPECT_EQ(rows(), "3:C 4:D 5:E");
   }
 }
 
@@ -159,9 +163,8 @@ TEST_P(ConformanceRivals, AOnceKeyHoldsAcrossDaemonsAndAfterTheJournalIsLost) {
 
   sandbox.kill_all();
   std::filesystem::remove_all(sandbox.state());
-  const Json other = load("id,v\n9,z\n", replace + once);
-  EXPECT_EQ(other.at("already_published"), true);
-  EXPECT_THAT(warnings(other), HasSubstr("differs"));
+  EXPECT_EQ(load(change, replace + once).at("already_published"), true);
+  EXPECT_THAT(refused("id,v\n9,z\n", replace + once, "already_loaded"), HasSubstr("differs"));
   EXPECT_EQ(rows(), "3:C 4:D 5:E");
   expect_tidy();
 }

@@ -10,6 +10,7 @@ using testing::UnorderedElementsAre;
 
 class ConformanceTables : public ConformanceFixture {
  protected:
+  const Arguments wiping{"--allow", "missing-columns"};
   std::vector<std::string> indexed() { return target->connect()->column(dialect.indexed_columns); }
 };
 FOR_EACH_TARGET(ConformanceTables);
@@ -53,7 +54,7 @@ TEST_P(ConformanceTables, AReferencedTableIsReplacedByItsKeyAndNoReferenceIsLost
     EXPECT_EQ(counts(load(change, from_second_day)), "+2 ~1 -1");
     EXPECT_EQ(rows(), "1:a 3:C 4:D 5:E");
     // The row that stays is replaced whole, so it loses the value that the source lacks.
-    EXPECT_EQ(counts(load("id,v\n3,x\n6,y\n", replace)), "+1 ~1 -3");
+    EXPECT_EQ(counts(load("id,v\n3,x\n6,y\n", replace + wiping)), "+1 ~1 -3");
     EXPECT_EQ(rows("id, v, day"), "3:x:NULL 6:y:NULL");
     EXPECT_EQ(rows("parent", "child"), "3");
   }
@@ -138,7 +139,7 @@ TEST_P(ConformanceTables, ColumnsAreAddedOnlyOnRequestAndOnlyWithTheRows) {
   EXPECT_ANY_THROW(rows("n"));
   load("id,n\n3,30\n4,40\n", merge + adding);
   EXPECT_EQ(rows("id, v, n + 1"), "1:a:NULL 2:b:NULL 3:c:31 4:NULL:41");
-  load("id,note\n5,x\n", replace + adding);
+  load("id,note\n5,x\n", replace + adding + wiping);
   EXPECT_EQ(rows("id, n, note"), "5:NULL:x");
 }
 
@@ -175,7 +176,7 @@ TEST_P(ConformanceTables, StatisticsAreFreshWhenALoadEnds) {
   EXPECT_EQ(target->value(dialect.estimated_rows), "100");
   load(make_csv(200, 101), append);
   EXPECT_EQ(target->value(dialect.estimated_rows), "300");
-  load(make_csv(50), replace);
+  load(make_csv(50), replace + Arguments{"--allow", "shrink"});
   EXPECT_EQ(target->value(dialect.estimated_rows), "50");
   load(make_csv(80), merge);
   EXPECT_EQ(target->value(dialect.estimated_rows), "80");

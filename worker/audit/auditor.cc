@@ -7,11 +7,14 @@
 #include <utility>
 
 #include "common/fault/fault.h"
+#include "common/model/absence.h"
+#include "common/model/plan_notes.h"
 #include "common/text/name_index.h"
 #include "common/text/names.h"
 #include "common/text/printable.h"
 #include "worker/audit/scan_run.h"
 #include "worker/audit/verdict.h"
+#include "worker/target/lent_plan.h"
 
 namespace waybill::audit {
 namespace {
@@ -89,25 +92,14 @@ Algorithm algorithm_for(const std::optional<PrintedDigest>& expected,
   return expected->algorithm;
 }
 
-std::string why_not_as_expected(const Plan& plan, bool same_rows, bool all_columns) {
+std::string why_not_as_expected(bool same_rows, bool all_columns) {
   if (!same_rows) return "It has gained or lost rows, or holds more than that one load.";
-  for (size_t i = 0; i < plan.routes.size(); ++i) {
-    if (plan.routes[i].cast.empty()) continue;
-    const Column& column = plan.encoding.columns[i];
-    return fmt::format(
-        "The server may respell the column {} ({}), and a load digests it as the source spelled "
-        "it. "
-        "So expect the digest of an earlier `waybill audit`, not that of a load. If this is one, "
-        "a value has changed or --columns differ.",
-        quote(column.name), printable(column.type));
-  }
   return all_columns ? "A value has changed, unless the table has columns that the load did not "
                        "fill: then name those that it did with --columns."
                      : "A value has changed, unless --columns are not those of the load.";
 }
 
-Failure not_as_expected(const Audited& audited, const PrintedDigest& expected, const Plan& plan,
-                        bool all_columns) {
+Failure not_as_expected(const Audited& audited, const PrintedDigest& expected, bool all_columns) {
   const bool same_rows = audited.digest.rows == expected.digest.rows;
   const bool shared = same_rows && audited.algorithm == Algorithm::xxh3_128;
   return make_failure(
@@ -116,7 +108,7 @@ Failure not_as_expected(const Audited& audited, const PrintedDigest& expected, c
                   "expected. {}{}",
                   quote(audited.table), print_digest(audited.algorithm, audited.digest),
                   audited.digest.rows, print_digest(expected.algorithm, expected.digest),
-                  expected.digest.rows, why_not_as_expected(plan, same_rows, all_columns),
+                  expected.digest.rows, why_not_as_expected(same_rows, all_columns),
                   shared
                       ? " If the digest is from another kind of target, the two cannot be compared."
                       : ""));
@@ -204,18 +196,51 @@ Audited Auditor::scan(const Query& query, const Subject& subject,
   return audited;
 }
 
+// The stage as it is must be what was read, but checks and the printed digest are of what will be
+// published.
+Audited Auditor::scan_twice(const RunAudit& task, Subject subject) {
+  const LoadRequest& request = assignment_.request;
+  const Plan& staged = assignment_.plan.value();
+  const bool digests = staged.encoding.algorithm != Algorithm::none;
+  Audited audited = digests ? scan(Query({}, staged), subject, arm_, task.costs)
+                            : Audited{.digest = task.totals.digest};
+  if (audited.digest != task.totals.digest) return audited;
+
+  subject.as_published = true;
+  if (std::vector<Range>& ranges = subject.ranges.ranges; chooses_rows(request.table)) {
+    ranges = {{ranges.front().begin, ranges.back().end}};
+  }
+  const auto scan_as = [&](const Plan& plan, const std::vector<Check>& checks) {
+    const LentPlan lent(assignment_, plan);
+    return scan(Query(checks, plan), subject, arm_, {});
+  };
+  const Plan published = without_absences(staged);
+  const std::optional<Plan> printed = target_->plan_of_table(published);
+  if (!request.audit.checks.empty()) {
+    const Audited checked = scan_as(published, parse_checks(request.audit));
+    audited.report = checked.report;
+    if (!printed) audited.published = checked.digest;
+  }
+  if (digests && !request.follow && !audited.published) {
+    audited.published = scan_as(printed.value_or(published), {}).digest;
+  }
+  return audited;
+}
+
 Audited Auditor::audit_stage(const RunAudit& task) {
   fault::point("importer.before_survey");
   const Subject subject{target_->survey({task.fence, task.totals, crowded_}),
                         task.totals.digest.rows, task.fence};
   fault::point("importer.after_survey");
-  const Plan& plan = assignment_.plan.value();
+  const Plan plan = assignment_.plan.value();
   const Query query(parse_checks(assignment_.request.audit), plan);
   if (arm_generation_ != plan.generation) arm_ = target_->target_arm(plan, query.columns);
   arm_generation_ = plan.generation;
 
   fault::point("importer.before_audit");
-  Audited audited = scan(query, subject, arm_, task.costs);
+  Audited audited = publishes_as_staged(plan, assignment_.request.table)
+                        ? scan(query, subject, arm_, task.costs)
+                        : scan_twice(task, subject);
   fault::point("importer.after_audit");
   if (const auto failures = describe_failures(query, audited.report.checks)) {
     audited.objection =
@@ -274,8 +299,7 @@ Audited Auditor::audit_table(const RunAudit& task) {
   }
 
   if (expected && expected->digest != audited.digest) {
-    audited.objection = not_as_expected(audited, *expected, narrowed(snapshot.plan, digested),
-                                        options.columns.empty());
+    audited.objection = not_as_expected(audited, *expected, options.columns.empty());
   } else if (const auto failures = describe_failures(of_all, audited.report.checks)) {
     audited.objection = make_failure(codes::check_failed, *failures);
   }

@@ -28,6 +28,7 @@ class Auditor {
   Audited run(const RunAudit& task);
 
  private:
+  Audited scan_twice(const RunAudit& task, Subject subject);
   Audited audit_stage(const RunAudit& task);
   Audited audit_table(const RunAudit& task);
   // By the assignment's plan.

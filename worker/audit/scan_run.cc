@@ -66,7 +66,8 @@ Work ScanRun::work(Arm arm, Span ranges, size_t first_lane, size_t lanes) {
     Aggregator& aggregator = *aggregators[lane];
     const uint64_t before = aggregator.rows();
     const bool fed = arm == Arm::target || !query_.columns.empty();
-    const Audit task{subject_.fence, range, fed ? &aggregator : nullptr, subject_.snapshot};
+    const Audit task{subject_.fence, range, fed ? &aggregator : nullptr, subject_.snapshot,
+                     subject_.as_published};
     const Digest digest =
         arm == Arm::host ? targets[lane]->audit(task) : targets[lane]->audit_in_target(task);
     if (!fed) aggregator.count_rows(digest.rows);

@@ -22,6 +22,7 @@ struct Subject {
   uint64_t rows = 0;  // Perhaps an estimate.
   uint64_t fence = 0;
   std::optional<std::string> snapshot;
+  bool as_published = false;
 };
 
 struct Scanned {

@@ -61,9 +61,9 @@ Digest audit_rows(RowReader& reader, const Plan& plan, const std::vector<size_t>
 Snapshot::Snapshot(const Assignment& assignment) : assignment_(assignment) {
   const LoadRequest& request = assignment.request;
   const TableFiles files = table_files(request);
-  Records records(assignment);  // No publication is half done while this is held.
+  Directory directory(assignment);  // No publication is half done while this is held.
   const std::optional<struct stat> data = look_at(files.data);
-  if (!data || !find_table(files, records)) {
+  if (!data || !find_table(files, directory)) {
     throw Error(codes::table_missing,
                 fmt::format("there is no {}.bcp in {}. Check the table's name.",
                             printable(files.name), printable(request.target.name)));

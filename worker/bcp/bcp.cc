@@ -6,9 +6,12 @@
 
 #include "common/text/printable.h"
 #include "worker/bcp/audit.h"
+#include "worker/bcp/file_table.h"
 #include "worker/bcp/plan.h"
 #include "worker/bcp/publish.h"
 #include "worker/bcp/sweep.h"
+#include "worker/publish/probe.h"
+#include "worker/publish/records.h"
 #include "worker/target/columns.h"
 #include "worker/target/pulse.h"
 
@@ -31,26 +34,23 @@ class DirectoryTarget : public Target {
 
   Probed probe() override {
     const Waiting waiting;
-    const LoadRequest& request = assignment_.request;
-    const TableFiles files = table_files(request);
-    check_request(request);
-    Records records(assignment_);
-    if (auto repeat = records.repeat(files)) return {.repeat = repeat};
-    check_table(request, files.name, find_table(files, records));
-    return {.bookmark = records.bookmark(files)};
+    check_request(assignment_.request);
+    Directory directory(assignment_);
+    FileTable table(assignment_.request, directory);
+    return probe_table(table, assignment_, [] {});
   }
 
   Plan plan(const MakePlan& task) override {
     const Waiting waiting;
-    Records records(assignment_);
-    return make_plan(assignment_.request, task, records);
+    Directory directory(assignment_);
+    return make_plan(assignment_, task, directory);
   }
 
   StageState open_stage(const OpenStage& task) override {
     const Waiting waiting;
     {
       const std::optional<StageLock> lock = lock_stage();
-      if (auto published = Records(assignment_).publication())
+      if (auto published = Directory(assignment_).publication())
         return {.published = finish(*published)};
       try {
         if (!task.reset) return stage().reopen();
@@ -91,13 +91,13 @@ class DirectoryTarget : public Target {
   Publication publish(const Publish& task) override {
     const Waiting waiting;
     const std::optional<StageLock> lock = lock_stage();
-    if (auto published = Records(assignment_).publication()) return finish(*published);
+    if (auto published = Directory(assignment_).publication()) return finish(*published);
     // What takes long comes before the directory is locked.
     const Stage complete = stage();
     complete.check_complete(task);
     complete.rows().sync();
-    Records records(assignment_);
-    return finish(publish_stage(assignment_, task, complete, records));
+    Directory directory(assignment_);
+    return finish(publish_stage(assignment_, task, complete, directory));
   }
 
   StageState settle() override {
@@ -105,12 +105,12 @@ class DirectoryTarget : public Target {
     const std::optional<StageLock> lock = lock_stage();
     StageState state;
     try {
-      state.published = Records(assignment_).publication();
+      state.published = Directory(assignment_).publication();
     } catch (const Error& error) {
       // The records may lack just the room that the stage takes.
       if (!error.failure().is(codes::disk_full)) throw;
       remove_stage(stage_path(assignment_));
-      return {.published = Records(assignment_).publication()};
+      return {.published = Directory(assignment_).publication()};
     }
     remove_stage(stage_path(assignment_));
     return state;
@@ -123,7 +123,13 @@ class DirectoryTarget : public Target {
 
   Forgotten forget() override {
     const Waiting waiting;
-    return Records(assignment_).forget(table_files(assignment_.request));
+    Directory directory(assignment_);
+    FileTable table(assignment_.request, directory);
+    const Records records(table, assignment_);
+    const Forgotten forgotten = records.forgettable();
+    records.forget();
+    directory.write(table.files(), table.changes());
+    return forgotten;
   }
 
  private:

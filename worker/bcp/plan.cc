@@ -8,8 +8,10 @@
 
 #include "common/bcp/code_page.h"
 #include "common/text/printable.h"
+#include "worker/bcp/file_table.h"
 #include "worker/bcp/files.h"
 #include "worker/bcp/types.h"
+#include "worker/publish/probe.h"
 #include "worker/target/hexadecimal.h"
 
 namespace waybill::bcp {
@@ -115,15 +117,10 @@ Plan plan_new_files(const LoadRequest& request, const MakePlan& task, const Tabl
   return plan;
 }
 
-Plan plan_old_files(const LoadRequest& request, const MakePlan& task, const TableFiles& files) {
-  check_table(request, files.name, true);
+Plan plan_old_files(const LoadRequest& request, const MakePlan& task, const TableFiles& files,
+                    const std::vector<TableColumn>& table) {
   const Definition definition = read_definition(files);
   const std::vector<FileField> columns = existing_columns(request, files, definition);
-  std::vector<TableColumn> table;
-  for (const FileField& column : columns) {
-    // With a default, so that the lack of any column is refused below, in the same words.
-    table.push_back({column.name, target_type(column.field.type), column.not_null, true});
-  }
   Plan plan = plan_columns(request, task, files.name, table, file_types(task));
   refuse_hexadecimal(plan, task.shape, request.input);
   for (size_t i = 0; i < table.size(); ++i) {
@@ -162,7 +159,7 @@ void check_request(const LoadRequest& request) {
   check_directory(request.target);
 }
 
-bool find_table(const TableFiles& files, Records& records) {
+bool find_table(const TableFiles& files, Directory& directory) {
   if (const std::optional<struct stat> data = look_at(files.data)) {
     if (S_ISREG(data->st_mode)) return true;
     throw Error(codes::unsuitable_table,
@@ -172,7 +169,7 @@ bool find_table(const TableFiles& files, Records& records) {
   const Definition left = read_definition(files);
   for (const auto& [path, content] :
        {std::pair(files.format, left.format), {files.sql, left.sql}}) {
-    if (!look_at(path) || records.wrote(files, content)) continue;
+    if (!look_at(path) || directory.wrote(files, content)) continue;
     throw Error(
         codes::table_exists,
         fmt::format("{} already exists, and the load would overwrite it. Remove it, or name "
@@ -195,10 +192,13 @@ std::vector<FileField> existing_columns(const LoadRequest& request, const TableF
   return *columns;
 }
 
-Plan make_plan(const LoadRequest& request, const MakePlan& task, Records& records) {
-  const TableFiles files = table_files(request);
-  Plan plan = find_table(files, records) ? plan_old_files(request, task, files)
-                                         : plan_new_files(request, task, files);
+Plan make_plan(const Assignment& assignment, const MakePlan& task, Directory& directory) {
+  const LoadRequest& request = assignment.request;
+  FileTable table(request, directory);
+  const TableFiles& files = table.files();
+  const auto columns = columns_to_plan(table, assignment);
+  Plan plan = columns ? plan_old_files(request, task, files, *columns)
+                      : plan_new_files(request, task, files);
   plan.table = files.name;
   plan.max_writers = 1;  // So the rows keep the source's order.
   return plan;

@@ -6,7 +6,9 @@
 
 #include "common/fault/fault.h"
 #include "common/text/printable.h"
+#include "worker/bcp/file_table.h"
 #include "worker/bcp/plan.h"
+#include "worker/publish/publish.h"
 #include "worker/target/columns.h"
 
 namespace waybill::bcp {
@@ -18,18 +20,6 @@ std::string stage_part(const Assignment& assignment, std::string_view part) {
 
 mode_t new_file_mode(const Assignment& assignment) {
   return kFileMode & ~assignment.request.target.umask;
-}
-
-void check_unchanged(const Assignment& assignment, const TableFiles& files, bool exists) {
-  const Plan& plan = assignment.plan.value();
-  if (exists) check_table(assignment.request, files.name, true);
-  if (exists ? read_definition(files) == planned_definition(plan) : plan.creates) return;
-  const char* how = plan.creates ? "were made with other columns" : "were changed";
-  throw Error(codes::table_changed,
-              fmt::format("the files of the table {} in {} {} during the load. Nothing was "
-                          "published; run the load again.",
-                          quote(files.name), printable(assignment.request.target.name),
-                          exists ? how : "were removed"));
 }
 
 // Rows that followed a broken one could never be read.
@@ -50,9 +40,9 @@ uint64_t count_old_rows(const Assignment& assignment, const File& old, uint64_t 
   return reader.row_number();
 }
 
-// Readies the file that takes the place of the table's.
-void succeed_old_file(const Assignment& assignment, const TableFiles& files, const Stage& stage,
-                      Intent& intent) {
+// Readies the file that takes the place of the table's. Returns how many rows go with the old one.
+uint64_t succeed_old_file(const Assignment& assignment, const TableFiles& files, const Stage& stage,
+                          std::string& staged) {
   const File old = File::open(files.data);
   struct stat status{};
   if (fstat(old.descriptor, &status) != 0) throw_errno("look at " + printable(files.data));
@@ -61,17 +51,16 @@ void succeed_old_file(const Assignment& assignment, const TableFiles& files, con
     set_mode(file.descriptor, file.path, status.st_mode & ACCESSPERMS);
   };
   if (assignment.request.table.mode == Mode::replace) {
-    check_shrink(assignment, old_rows, intent.publication.rows_inserted);
-    intent.publication.rows_deleted = old_rows;
     inherit_mode(view_of(stage.rows()));
-    return;
+    return old_rows;
   }
-  intent.staged = stage_part(assignment, kJoinedPart);
-  const File joined = File::create(intent.staged);
+  staged = stage_part(assignment, kJoinedPart);
+  const File joined = File::create(staged);
   inherit_mode(joined);
   joined.copy(0, old, status.st_size);
   joined.copy(status.st_size, view_of(stage.rows()), stage.rows().bytes());
   joined.sync();
+  return 0;
 }
 
 void place_definition(const Assignment& assignment, const TableFiles& files) {
@@ -88,41 +77,59 @@ void place_definition(const Assignment& assignment, const TableFiles& files) {
   sync_folder(files.data);
 }
 
+// It readies the file, and leaves the rename to its caller.
+class FileWriter final : public TableWriter {
+ public:
+  FileWriter(const Assignment& assignment, const Stage& stage, FileTable& table)
+      : assignment_(assignment), stage_(stage), table_(table), staged_(stage.rows().path()) {}
+
+  const std::string& staged() const { return staged_; }
+
+  Table& table() override { return table_; }
+
+  void hold() override {
+    const Plan& plan = assignment_.plan.value();
+    if (!table_.exists() || read_definition(table_.files()) == planned_definition(plan)) return;
+    throw_table_changed(plan, plan.creates ? "was made with other columns" : "was altered");
+  }
+
+  Written write(uint64_t rows) override {
+    if (table_.exists()) {
+      return {.inserted = rows,
+              .deleted = succeed_old_file(assignment_, table_.files(), stage_, staged_)};
+    }
+    set_mode(stage_.rows().descriptor(), staged_, new_file_mode(assignment_));
+    return {.inserted = rows};
+  }
+
+ private:
+  const Assignment& assignment_;
+  const Stage& stage_;
+  FileTable& table_;
+  std::string staged_;
+};
+
 }  // namespace
 
 Publication publish_stage(const Assignment& assignment, const Publish& task, const Stage& stage,
-                          Records& records) {
-  const LoadRequest& request = assignment.request;
-  const TableFiles files = table_files(request);
-  if (std::optional<Publication> repeat = records.repeat(files)) return *repeat;
-  if (assignment.recovered && overwrites(request.table.mode) && records.superseded(files)) {
-    refuse_superseded(assignment);
-  }
-  const bool exists = find_table(files, records);
-  check_unchanged(assignment, files, exists);
-  if (!request.bookmark.empty()) check_bookmark(assignment, task.bookmark, records.bookmark(files));
-
-  Intent intent{
-      stage.rows().path(), {task.totals, !exists, task.totals.digest.rows}, task.bookmark.to};
-  if (exists) {
-    succeed_old_file(assignment, files, stage, intent);
-  } else {
-    if (request.table.mode == Mode::replace) {
-      check_shrink(assignment, 0, intent.publication.rows_inserted);
-    }
-    set_mode(stage.rows().descriptor(), stage.rows().path(), new_file_mode(assignment));
-  }
+                          Directory& directory) {
+  FileTable table(assignment.request, directory);
+  const TableFiles& files = table.files();
+  FileWriter writer(assignment, stage, table);
+  const Publication publication = publish_rows(writer, assignment, task);
+  if (publication.already_published) return publication;
+  const Intent intent{.staged = writer.staged(), .publication = publication};
   // The wait for the directory may have been long.
   if (!stage.rows().in_place()) throw_stage_lost(assignment, "was removed or replaced");
 
   fault::point("target.before_publish_commit");
-  records.intend(files, intent);
+  directory.intend(files, intent, table.changes());
   fault::point("bcp.after_intent");
-  if (!exists) place_definition(assignment, files);
+  if (publication.created) place_definition(assignment, files);
   fault::point("bcp.before_rename");
   move_file(intent.staged, files.data);
   fault::point("bcp.after_rename");
-  records.conclude();
+  directory.conclude();
   fault::point("target.after_publish_commit");
   return intent.publication;
 }

@@ -89,7 +89,7 @@ std::string stage_path(const Assignment& assignment) {
   return stage_path(assignment.request.target.path, assignment.job, assignment.batch);
 }
 
-// The receipts go first, for the sake of Records::conclude.
+// The receipts go first, for the sake of Directory::conclude.
 void remove_stage(const std::string& path) {
   remove_file(path);
   for (const std::string_view part : {kRowsPart, kJoinedPart, kFormatPart, kSqlPart}) {

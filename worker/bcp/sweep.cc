@@ -9,7 +9,7 @@
 #include <map>
 
 #include "common/text/printable.h"
-#include "worker/bcp/records.h"
+#include "worker/bcp/directory.h"
 #include "worker/bcp/stage.h"
 
 namespace waybill::bcp {
@@ -60,7 +60,7 @@ Swept sweep_stages(const Assignment& assignment, const Sweep& task) {
     stage.removed = !stage.live && (ended || stage.silent_ms >= task.older_than);
     if (!stage.removed || task.dry_run) continue;
     // A publication that was cut off is concluded while its stage can still bear witness.
-    const Records records(assignment);
+    const Directory held(assignment);
     remove_stage(directory / name);
   }
   return swept;

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "common/fault/fault.h"
+#include "common/model/absence.h"
 #include "common/os/shared_memory.h"
 #include "worker/encoder/sieve.h"
 #include "worker/engines.h"
@@ -13,6 +14,25 @@
 #include "worker/target/window.h"
 
 namespace waybill {
+
+namespace {
+
+// The stage takes a NULL where a row lacks a value, so the codec cannot refuse one that it has.
+void check_required(const Encoding& encoding, FrameReader rows) {
+  const size_t columns = encoding.columns.size() - 1;
+  while (!rows.done()) {
+    const Row row = rows.next();
+    const Cell absences = row.cells[columns];
+    for (size_t i = 0; i < columns; ++i) {
+      if (!encoding.columns[i].required || !row.cells[i].null()) continue;
+      if (!absences.null() && row.value(absences)[i] == '1') continue;
+      refuse_value(encoding, encoding.columns[i], row, row.cells[i],
+                   "is not allowed in this column");
+    }
+  }
+}
+
+}  // namespace
 
 WorkerReply Encoder::run(const EncodeTask& task, int frame) {
   std::optional<SharedMemory> memory;
@@ -30,6 +50,7 @@ WorkerReply Encoder::run(const EncodeTask& task, int frame) {
   const EngineParts parts = parts_of(task.encoding.engine);
   const auto encode = [&](FrameReader run) {
     for (FrameReader unchecked = run; window && !unchecked.done();) window->check(unchecked.next());
+    if (ends_in_absences(task.encoding)) check_required(task.encoding, run);
     receipt.digest += parts.encode_frame(task.encoding, run, buffer_);
     receipt.rounded_values += count_rounded(task.encoding, run, parts.rounds_further);
   };

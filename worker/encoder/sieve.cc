@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "common/model/absence.h"
 #include "common/rejects/row_notes.h"
 #include "worker/target/encode.h"
 
@@ -130,7 +131,7 @@ void Sieve::reject(size_t index, const std::string& reason) {
   std::string spelled;
   if (noted.note.text_bytes == RowNote::kRowText) noted.text = {row.text, row.size};
   if (noted.note.text_bytes == RowNote::kCells) {
-    spelled = spell_cells(row, encoding_.columns.size());
+    spelled = spell_cells(row, encoding_.columns.size() - (ends_in_absences(encoding_) ? 1 : 0));
     noted.text = spelled;
   }
 

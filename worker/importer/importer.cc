@@ -3,10 +3,12 @@
 #include <sys/stat.h>
 
 #include "common/fault/fault.h"
+#include "common/model/absence.h"
 #include "common/model/overloaded.h"
 #include "worker/engines.h"
 #include "worker/spool/chunk_file.h"
 #include "worker/target/bare_pipe.h"
+#include "worker/target/lent_plan.h"
 
 namespace waybill {
 namespace {
@@ -35,6 +37,12 @@ int Importer::tend() {
   return Target::kTendMs;
 }
 
+// The absences belong to the stage alone.
+Publication Importer::publish(const Publish& task) {
+  const LentPlan lent(assignment_, without_absences(assignment_.plan.value()));
+  return target_->publish(task);
+}
+
 WorkerReply Importer::run(const ImporterTask& task) {
   if (task.assignment) assignment_ = *task.assignment;
   if (!target_) {
@@ -60,7 +68,7 @@ WorkerReply Importer::run(const ImporterTask& task) {
                         [&] { return target.import(it, read_chunk_file(it.chunk, buffer_)); });
           },
           [&](const RunAudit& it) { return WorkerReply{auditor_->run(it)}; },
-          [&](const Publish& it) { return step("publish", [&] { return target.publish(it); }); },
+          [&](const Publish& it) { return step("publish", [&] { return publish(it); }); },
           [&](const Settle&) { return step("settle", [&] { return target.settle(); }); },
           [&](const Sweep& it) { return WorkerReply{target.sweep(it)}; },
           [&](const Forget&) { return WorkerReply{target.forget()}; },

@@ -18,6 +18,8 @@ class Importer {
   int tend();
 
  private:
+  Publication publish(const Publish& task);
+
   Assignment assignment_;
   std::unique_ptr<Target> target_;
   std::unique_ptr<audit::Auditor> auditor_;

@@ -22,8 +22,8 @@ constexpr const char* kSelectColumns = R"(
     CASE WHEN is_computed = 1 OR is_column_set = 1
       OR COLUMNPROPERTY(object_id, name, 'GeneratedAlwaysType') > 0 THEN 1 ELSE 0 END,
     CASE WHEN user_type_id <> system_type_id THEN 1 ELSE 0 END, is_ansi_padded,
-    CASE WHEN column_id IN (SELECT parent_column_id FROM sys.default_constraints
-      WHERE parent_object_id = {0} AND definition LIKE '%NEXT VALUE FOR%') THEN 1 ELSE 0 END,
+    (SELECT definition FROM sys.default_constraints
+      WHERE parent_object_id = {0} AND parent_column_id = column_id),
     is_sparse, (SELECT d.collation_name FROM sys.databases d WHERE d.name = DB_NAME())
   FROM sys.columns WHERE object_id = {0} ORDER BY column_id)";
 
@@ -65,7 +65,7 @@ CatalogColumn column_in(const Result& result, size_t row) {
       .identity = result.boolean(row, 9),
       .generated = result.boolean(row, 10),
       .alias = result.boolean(row, 11),
-      .from_sequence = result.boolean(row, 13),
+      .default_value = result.text(row, 13),
       .sparse = result.boolean(row, 14),
       .default_collation = equal_ignoring_case(result.text(row, 5), result.text(row, 15))};
   if (column.is_rowversion()) {
@@ -151,10 +151,13 @@ std::vector<ForeignKey> read_foreign_keys(Transaction& transaction, const std::s
 Definition read_definition(Transaction& transaction, const Place& place) {
   const std::vector<Result> results = transaction.run_each(fmt::format(
       "{1}; SELECT OBJECTPROPERTY({0}, 'TableHasForeignRef'),"
-      " (SELECT COUNT(*) FROM sys.stats WHERE object_id = {0}); {2}; {3}",
+      " (SELECT COUNT(*) FROM sys.stats WHERE object_id = {0}),"
+      " (SELECT COUNT(*) FROM sys.triggers WHERE parent_id = {0} AND is_disabled = 0)"
+      " + (SELECT COUNT(*) FROM sys.indexes WHERE object_id = {0} AND [ignore_dup_key] = 1),"
+      " HAS_PERMS_BY_NAME({4}, 'OBJECT', 'SELECT'); {2}; {3}",
       place.object_id, fmt::format(kSelectColumns, place.object_id),
       fmt::format(kSelectForeignKeys, fmt::format("f.referenced_object_id = {}", place.object_id)),
-      tds::select_masks(std::to_string(place.object_id))));
+      tds::select_masks(std::to_string(place.object_id)), literal(place.quoted())));
   const Result& columns = results.at(0);
   const Result& facts = results.at(1);
   const Result masks = results.size() > 3 ? results[3] : Result{};
@@ -162,6 +165,8 @@ Definition read_definition(Transaction& transaction, const Place& place) {
   Definition definition{.references = foreign_keys_in(results.at(2))};
   definition.referenced = facts.boolean(0, 0) || !definition.references.empty();
   definition.has_statistics = facts.boolean(0, 1);
+  definition.reacts = facts.boolean(0, 2);
+  definition.readable = facts.boolean(0, 3);
   std::string described = place.identity;
   for (size_t row = 0; row < columns.rows(); ++row) {
     CatalogColumn& column = definition.columns.emplace_back(column_in(columns, row));
@@ -177,6 +182,14 @@ Definition read_definition(Transaction& transaction, const Place& place) {
   }
   definition.fingerprint = hash_bytes(described).hex();
   return definition;
+}
+
+uint64_t estimate_rows(Transaction& transaction, const Place& place) {
+  const Result estimate = transaction.run(fmt::format(
+      "IF OBJECT_ID('sys.partitions') IS NOT NULL SELECT SUM([rows]) FROM sys.partitions"
+      " WHERE object_id = {} AND index_id < 2",
+      place.object_id));
+  return estimate.rows() > 0 ? estimate.count(0, 0) : 0;
 }
 
 uint32_t database_code_page(Transaction& transaction) {

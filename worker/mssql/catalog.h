@@ -40,9 +40,9 @@ struct CatalogColumn {
   bool identity = false;
   // Computed, a rowversion, the period of a temporal table or a column set.
   bool generated = false;
-  bool alias = false;  // Its type is one of the user's.
-  bool trims = false;  // It was made with ANSI_PADDING off.
-  bool from_sequence = false;
+  bool alias = false;         // Its type is one of the user's.
+  bool trims = false;         // It was made with ANSI_PADDING off.
+  std::string default_value;  // As the catalog spells it; empty if it is hidden or there is none.
   bool sparse = false;
   bool default_collation = false;  // Its collation is the database's.
   bool masked = false;
@@ -66,12 +66,17 @@ struct Definition {
   std::vector<ForeignKey> references;  // The enabled ones to this table, its primary key's first.
   bool referenced = false;             // Perhaps by a table that the user cannot see.
   bool has_statistics = false;
+  bool reacts = false;      // It has a trigger, or an index with IGNORE_DUP_KEY.
+  bool readable = false;    // By this user.
   std::string fingerprint;  // Of the table's identity and columns.
 
   const CatalogColumn* find(std::string_view name) const;
 };
 
 Definition read_definition(Transaction& transaction, const Place& place);
+
+// By the catalog; 0 if it does not say.
+uint64_t estimate_rows(Transaction& transaction, const Place& place);
 
 // The enabled foreign keys that `where` picks from sys.foreign_keys f.
 std::vector<ForeignKey> read_foreign_keys(Transaction& transaction, const std::string& where);

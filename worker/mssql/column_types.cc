@@ -1,6 +1,9 @@
 #include "worker/mssql/column_types.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <regex>
 
 #include "common/bcp/code_page.h"
 #include "worker/bcp/types.h"
@@ -19,13 +22,39 @@ uint32_t character_bytes(uint32_t code_page) {
   return bcp::is_double_byte(code_page) ? 2 : 1;
 }
 
+void set_default(TableColumn& planned, const CatalogColumn& column) {
+  static const std::regex kConstant(
+      R"([(\s]*(N?'([^']|'')*'|[-+]?[0-9.][0-9a-fA-Fx.]*|NULL)[)\s]*)");
+  const std::string value = "t." + bracket(column.name);
+  const std::string& written = column.default_value;
+  if (!column.has_default) planned.holds_value = value + " IS NOT NULL";
+  // No CASE may draw on a sequence, and no = takes the types that are staged as others.
+  if (written.empty() || !sequence_of(column).empty() || !column.type ||
+      bcp::is_deprecated(column.type->base)) {
+    return;
+  }
+  const std::string type = bcp::type_name(*column.type);
+  planned.default_value = fmt::format("CAST({} AS {})", written, type.substr(0, type.find(' ')));
+  if (!std::regex_match(written, kConstant)) return;
+  planned.holds_value =
+      fmt::format("({0} <> {1} OR {0} IS NOT NULL AND {1} IS NULL)", value, planned.default_value);
+}
+
 }  // namespace
+
+std::string sequence_of(const CatalogColumn& column) {
+  static const std::regex kNext(R"(NEXT VALUE FOR\s+((\[([^\]]|\]\])*\]|[\w.])+))",
+                                std::regex::icase);
+  std::smatch found;
+  return std::regex_search(column.default_value, found, kNext) ? found.str(1) : "";
+}
 
 TableColumn table_column(const CatalogColumn& column) {
   TableColumn planned{.name = column.name,
                       .not_null = column.not_null,
                       .has_default = column.has_default,
                       .generated = column.generated};
+  set_default(planned, column);
   if (column.type) {
     const bcp::Base base = column.type->base;
     planned.type = bcp::target_type(*column.type);

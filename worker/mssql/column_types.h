@@ -6,6 +6,9 @@
 // The types of an existing table's columns, as a load takes them.
 namespace waybill::mssql {
 
+// The sequence that gives the column its default, as SQL names it. Empty if there is none.
+std::string sequence_of(const CatalogColumn& column);
+
 TableColumn table_column(const CatalogColumn& column);
 
 // For --widen-columns. A string keeps its base and its collation, and nothing else becomes one.

@@ -2,139 +2,160 @@
 
 #include <fmt/core.h>
 
-#include <chrono>
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <span>
 
 #include "worker/mssql/ledger.h"
-#include "worker/target/modes.h"
+#include "worker/target/columns.h"
 
 namespace waybill::mssql {
 namespace {
 
-constexpr const char* kLatestLoad = "latest";
+constexpr const char* kLatestLoad = "latest";  // Its `marked_ms` is when that began.
+constexpr size_t kMostInOneBatch = 200;
 
-struct Mark {
-  std::string job;
-  int64_t marked_ms = 0;
-  std::string content;
-};
+const char* table_for(Shelf shelf) { return shelf == Shelf::positions ? kBookmarks : kMarks; }
+
+std::string prefix_for(Shelf shelf) {
+  return std::array{"once ", "", "file ", "note "}.at(static_cast<size_t>(shelf));
+}
 
 // Names are hashed: the server would ignore their case and trailing blanks, and all may read them.
-std::string once_name(const std::string& key) { return "once " + hash_bytes(key).hex(); }
-std::string bookmark_name(const std::string& name) { return hash_bytes(name).hex(); }
+std::string stored_name(Shelf shelf, const std::string& name) {
+  return prefix_for(shelf) + hash_bytes(name).hex();
+}
 
-std::string marks_of(const Place& place) { return "table_identity = " + literal(place.identity); }
-std::string named(const std::string& name) { return " AND name = " + literal(name); }
+std::string on_shelf(Shelf shelf) { return "name LIKE " + literal(prefix_for(shelf) + '%'); }
 
-std::optional<Mark> newest_mark(Transaction& transaction, const char* table, const Place& place,
-                                const std::string& name) {
-  std::optional<Mark> newest;
-  if (!place.exists()) return newest;
-  for (const std::string& schema : find_ledgers(transaction, table, "SELECT")) {
-    const Result result =
-        transaction.run(fmt::format("SELECT job, marked_ms, content FROM {} WHERE {}{}",
-                                    qualified(schema, table), marks_of(place), named(name)));
-    if (result.rows() == 0 || (newest && newest->marked_ms >= result.integer(0, 1))) continue;
-    newest = {result.text(0, 0), result.integer(0, 1), result.text(0, 2)};
+void in_batches(std::span<const std::string> items,
+                const std::function<void(std::span<const std::string>)>& take) {
+  for (size_t at = 0; at < items.size(); at += kMostInOneBatch) {
+    take(items.subspan(at, std::min(kMostInOneBatch, items.size() - at)));
   }
-  return newest;
-}
-
-// `when` may use @now_ms. A mark that has a later time stays.
-void write_mark(Transaction& transaction, const std::string& table, const Place& place,
-                const std::string& name, const std::string& when, const std::string& content) {
-  transaction.run(fmt::format(
-      "{0}DELETE FROM {1} WHERE {2} AND marked_ms <= {3};"
-      " IF NOT EXISTS (SELECT 1 FROM {1} WHERE {2}) INSERT INTO {1}"
-      " (table_identity, name, job, marked_ms, content) VALUES ({4}, {5}, {6}, {3}, {7})",
-      kDeclareNow, table, marks_of(place) + named(name), when, literal(place.identity),
-      literal(name), literal(transaction.assignment().job), literal(content)));
-}
-
-// When the job began, in terms of @now_ms: the server's is the one clock that all loads share.
-std::string job_began(const Assignment& assignment) {
-  const auto now = std::chrono::duration_cast<std::chrono::milliseconds>(
-      std::chrono::system_clock::now().time_since_epoch());
-  return fmt::format("@now_ms - ({})", now.count() - assignment.started_ms);
-}
-
-uint64_t delete_marks(Transaction& transaction, const char* table, const std::string& where) {
-  uint64_t deleted = 0;
-  for (const std::string& schema : find_ledgers(transaction, table, "SELECT")) {
-    const std::string rows = fmt::format("FROM {} WHERE {}", qualified(schema, table), where);
-    const uint64_t found = transaction.run("SELECT COUNT_BIG(*) " + rows).count(0, 0);
-    // Another user's ledger refuses this, which must not pass for success.
-    if (found > 0) transaction.run("DELETE " + rows);
-    deleted += found;
-  }
-  return deleted;
 }
 
 }  // namespace
 
-std::optional<Publication> find_repeat(Transaction& transaction, const Place& place) {
-  const Assignment& assignment = transaction.assignment();
-  const std::string& key = assignment.request.table.once;
-  if (key.empty()) return std::nullopt;
-  const std::optional<Mark> first = newest_mark(transaction, kMarks, place, once_name(key));
-  if (!first) return std::nullopt;
-  return repeat_of(assignment, {first->job, first->content});
+Marks::Marks(Transaction& transaction, const Place& place, std::string own_ledger)
+    : transaction_(transaction),
+      identity_(literal(place.identity)),
+      own_ledger_(std::move(own_ledger)) {}
+
+const std::vector<std::string>& Marks::ledgers(const char* table) {
+  const auto [known, fresh] = ledgers_.try_emplace(table);
+  if (fresh) known->second = find_ledgers(transaction_, table, "SELECT");
+  return known->second;
 }
 
-std::string find_bookmark(Transaction& transaction, const Place& place) {
-  const std::string& name = transaction.assignment().request.bookmark;
-  if (name.empty()) return {};
-  return newest_mark(transaction, kBookmarks, place, bookmark_name(name)).value_or(Mark{}).content;
-}
-
-void check_marks(Transaction& transaction, const Place& place, const BookmarkMove& move) {
-  const Assignment& assignment = transaction.assignment();
-  if (!assignment.request.bookmark.empty()) {
-    check_bookmark(assignment, move, find_bookmark(transaction, place));
+Marks::Found Marks::read(const char* table, const std::string& condition) {
+  Found found;
+  for (const std::string& schema : ledgers(table)) {
+    const Result rows = transaction_.run(
+        fmt::format("SELECT name, job, marked_ms, content FROM {} WHERE table_identity = {} AND {}",
+                    qualified(schema, table), identity_, condition));
+    for (size_t row = 0; row < rows.rows(); ++row) {
+      Mark& mark = found[rows.text(row, 0)];
+      mark.ledgers.push_back(schema);
+      if (rows.integer(row, 2) <= mark.version) continue;
+      mark.job = rows.text(row, 1);
+      mark.version = rows.integer(row, 2);
+      mark.content = rows.text(row, 3);
+    }
   }
-  if (!assignment.recovered || !overwrites(assignment.request.table.mode)) return;
-  const std::optional<Mark> latest = newest_mark(transaction, kMarks, place, kLatestLoad);
-  if (!latest || latest->job == assignment.job) return;
-  const Result began =
-      transaction.run(fmt::format("{}SELECT {}", kDeclareNow, job_began(assignment)));
-  if (latest->marked_ms > began.integer(0, 0)) refuse_superseded(assignment);
+  return found;
 }
 
-void write_marks(Transaction& transaction, const std::string& ledger_schema, const Place& place,
-                 const BookmarkMove& move) {
-  const Assignment& assignment = transaction.assignment();
-  const LoadRequest& request = assignment.request;
-  const std::string marks = qualified(ledger_schema, kMarks);
-  write_mark(transaction, marks, place, kLatestLoad, job_began(assignment), "");
-  if (!request.table.once.empty()) {
-    write_mark(transaction, marks, place, once_name(request.table.once), "@now_ms",
-               request.fingerprint);
-  }
-  if (request.bookmark.empty()) return;
-  // Counted, not timed, so that no step of a clock can keep a bookmark from moving.
-  const std::string name = bookmark_name(request.bookmark);
-  const int64_t moves =
-      newest_mark(transaction, kBookmarks, place, name).value_or(Mark{}).marked_ms;
-  write_mark(transaction, qualified(ledger_schema, kBookmarks), place, name,
-             std::to_string(moves + 1), move.to);
+Marks::Found Marks::read_named(const char* table, const std::vector<std::string>& names) {
+  Found found;
+  in_batches(names, [&](std::span<const std::string> some) {
+    found.merge(read(table, "name IN (" + join(some, ", ", literal) + ")"));
+  });
+  return found;
 }
 
-Forgotten forget_marks(Session& session) {
-  const TableOptions& options = session.assignment().request.table;
-  Transaction transaction(session);
-  const Place place = find_table(transaction, tds::parse_table_name(options.name));
-  if (!place.exists()) return {};
-  transaction.lock(name_lock(place.schema, place.table), LockMode::exclusive);
-  Forgotten forgotten;
-  if (options.once.empty()) {
-    forgotten.keys =
-        delete_marks(transaction, kMarks, marks_of(place) + " AND name <> " + literal(kLatestLoad));
-    forgotten.bookmarks = delete_marks(transaction, kBookmarks, marks_of(place));
-  } else {
-    forgotten.keys =
-        delete_marks(transaction, kMarks, marks_of(place) + named(once_name(options.once)));
+std::vector<std::string> Marks::find(Shelf shelf, const std::vector<std::string>& names) {
+  std::vector<std::string> values;
+  values.reserve(names.size());
+  for (const std::string& name : names) values.push_back(stored_name(shelf, name));
+  Found found = read_named(table_for(shelf), values);
+  for (std::string& value : values) {
+    const Mark& mark = found[value];
+    value =
+        shelf == Shelf::keys && !mark.job.empty() ? mark.job + '/' + mark.content : mark.content;
   }
-  transaction.commit();
-  return forgotten;
+  return values;
+}
+
+uint64_t Marks::count(Shelf shelf) {
+  return std::ranges::count_if(read(table_for(shelf), on_shelf(shelf)),
+                               [](const auto& named) { return !named.second.job.empty(); });
+}
+
+int64_t Marks::latest_began_ms() {
+  const Mark latest = read_named(kMarks, {kLatestLoad})[kLatestLoad];
+  return latest.job == transaction_.assignment().job ? 0 : latest.version;
+}
+
+int64_t Marks::now_ms() {
+  return transaction_.run(fmt::format("{}SELECT @now_ms", kDeclareNow)).integer(0, 0);
+}
+
+// A row with a higher version stays.
+std::string Marks::put(const char* table, const std::string& name, const Mark& mark) const {
+  return fmt::format(
+      "DELETE FROM {0} WHERE table_identity = {1} AND name = {2} AND marked_ms <= {4};"
+      " IF NOT EXISTS (SELECT 1 FROM {0} WHERE table_identity = {1} AND name = {2}) INSERT INTO {0}"
+      " (table_identity, name, job, marked_ms, content) VALUES ({1}, {2}, {3}, {4}, {5});",
+      qualified(own_ledger_, table), identity_, literal(name), literal(mark.job), mark.version,
+      literal(mark.content));
+}
+
+// Another user's ledger refuses a DELETE, so a load cancels what is there instead.
+std::string Marks::remove(const char* table, const std::string& name, const Mark& old) const {
+  if (!own_ledger_.empty() && old.ledgers != std::vector{own_ledger_}) {
+    return put(table, name, {.version = old.version + 1});
+  }
+  return join(old.ledgers, " ", [&](const std::string& schema) {
+    return fmt::format("DELETE FROM {} WHERE table_identity = {} AND name = {};",
+                       qualified(schema, table), identity_, literal(name));
+  });
+}
+
+// Versions are counted, not timed, so that no step of a clock can keep a record from changing.
+void Marks::write(const RecordChanges& changes) {
+  const std::string& job = transaction_.assignment().job;
+  std::vector<std::string> statements;
+  for (const Shelf shelf : changes.cleared) {
+    for (const auto& [name, old] : read(table_for(shelf), on_shelf(shelf))) {
+      statements.push_back(remove(table_for(shelf), name, old));
+    }
+  }
+  std::map<std::string, std::vector<std::string>> names;
+  for (const Record& record : changes.records) {
+    names[table_for(record.shelf)].push_back(stored_name(record.shelf, record.name));
+  }
+  Found found;
+  for (const auto& [table, its_names] : names) found.merge(read_named(table.c_str(), its_names));
+  for (const Record& record : changes.records) {
+    const char* const table = table_for(record.shelf);
+    const std::string name = stored_name(record.shelf, record.name);
+    const Mark& old = found[name];
+    const size_t skipped = record.shelf == Shelf::keys ? record.value.find('/') + 1 : 0;
+    statements.push_back(record.value.empty() ? remove(table, name, old)
+                                              : put(table, name,
+                                                    {.job = job,
+                                                     .version = old.version + 1,
+                                                     .content = record.value.substr(skipped)}));
+  }
+  if (changes.began_ms) {
+    statements.push_back(put(kMarks, kLatestLoad, {.job = job, .version = *changes.began_ms}));
+  }
+  std::erase(statements, "");
+  in_batches(statements, [&](std::span<const std::string> some) {
+    transaction_.run(join(some, " ", std::identity()));
+  });
 }
 
 }  // namespace waybill::mssql

@@ -1,29 +1,48 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <map>
 #include <string>
+#include <vector>
 
 #include "worker/mssql/catalog.h"
+#include "worker/publish/record_store.h"
 
-// What ledgers remember of a table: its --once keys, its bookmarks, and when the latest load that
-// has published into it began. A load writes to its own ledger and reads every one that it can, so
-// that this holds across stage schemas. Marks name a table by its identity, and so lapse with it.
+// A table's records, as rows of ledgers. A load writes to its own ledger and reads every one that
+// it can, so that they hold across stage schemas; of one name, the row with the highest `marked_ms`
+// counts. Rows name a table by its identity, and so lapse with it.
 namespace waybill::mssql {
 
-// The answer to the load, if its --once key has been used.
-std::optional<Publication> find_repeat(Transaction& transaction, const Place& place);
+class Marks final : public RecordStore {
+ public:
+  // Without a ledger of its own it can only remove records.
+  Marks(Transaction& transaction, const Place& place, std::string own_ledger);
 
-// Where the request's bookmark stands, if anywhere.
-std::string find_bookmark(Transaction& transaction, const Place& place);
+  std::vector<std::string> find(Shelf shelf, const std::vector<std::string>& names) override;
+  uint64_t count(Shelf shelf) override;
+  int64_t latest_began_ms() override;
+  void write(const RecordChanges& changes) override;
+  int64_t now_ms() override;
 
-// The next two are for the publishing transaction, under the lock of the table's name.
+ private:
+  struct Mark {
+    std::string job;  // Empty if it only cancels another ledger's.
+    int64_t version = 0;
+    std::string content;
+    std::vector<std::string> ledgers;  // All that have the name.
+  };
+  using Found = std::map<std::string, Mark>;
 
-// Throws `superseded` if the bookmark has moved, or if a recovered job would undo a later one.
-void check_marks(Transaction& transaction, const Place& place, const BookmarkMove& move);
-void write_marks(Transaction& transaction, const std::string& ledger_schema, const Place& place,
-                 const BookmarkMove& move);
+  const std::vector<std::string>& ledgers(const char* table);
+  Found read(const char* table, const std::string& condition);
+  Found read_named(const char* table, const std::vector<std::string>& names);
+  std::string put(const char* table, const std::string& name, const Mark& mark) const;
+  std::string remove(const char* table, const std::string& name, const Mark& old) const;
 
-Forgotten forget_marks(Session& session);
+  Transaction& transaction_;
+  std::string identity_;  // As a constant.
+  std::string own_ledger_;
+  std::map<std::string, std::vector<std::string>> ledgers_;
+};
 
 }  // namespace waybill::mssql

@@ -1,7 +1,7 @@
 #include "worker/mssql/mssql.h"
 
 #include "worker/mssql/host_arm.h"
-#include "worker/mssql/marks.h"
+#include "worker/mssql/named_table.h"
 #include "worker/mssql/plan.h"
 #include "worker/mssql/publish.h"
 #include "worker/mssql/stage.h"
@@ -39,7 +39,7 @@ class MssqlTarget final : public Target {
   Publication publish(const Publish& task) override { return mssql::publish(session_, task); }
   StageState settle() override { return mssql::settle(session_); }
   Swept sweep(const Sweep& task) override { return mssql::sweep(session_, task); }
-  Forgotten forget() override { return forget_marks(session_); }
+  Forgotten forget() override { return forget_records(session_); }
   void tend() override {
     const Assignment& assignment = session_.assignment();
     if (assignment.plan && !note(*assignment.plan, kStageSchemaNote).empty()) {

@@ -5,14 +5,17 @@
 #include <algorithm>
 #include <iterator>
 
+#include "common/model/absence.h"
+#include "common/model/plan_notes.h"
 #include "common/text/ascii.h"
 #include "common/text/printable.h"
 #include "worker/bcp/types.h"
 #include "worker/mssql/column_types.h"
 #include "worker/mssql/ledger.h"
-#include "worker/mssql/marks.h"
+#include "worker/mssql/named_table.h"
 #include "worker/mssql/rights.h"
 #include "worker/mssql/statements.h"
+#include "worker/publish/probe.h"
 #include "worker/target/hexadecimal.h"
 
 namespace waybill::mssql {
@@ -22,39 +25,18 @@ using bcp::Base;
 
 constexpr size_t kLongestBound = std::string_view("YYYY-MM-DD HH:MM:SS.1234567").size();
 
-Place find_named_table(Transaction& transaction) {
-  const std::string& text = transaction.assignment().request.table.name;
-  const tds::TableName name = tds::parse_table_name(text);
-  constexpr std::string_view kOwn = "_waybill_";
-  if (equal_ignoring_case(name.table.substr(0, kOwn.size()), kOwn)) {
-    throw Error(codes::bad_usage,
-                fmt::format("the table name {} starts as Waybill's own do. Give another with "
-                            "--table.",
-                            quote(text)));
-  }
-  return find_table(transaction, name);
-}
-
-// What is known of the table before the source is read.
-struct Outlook {
-  Definition definition;
-  std::string stage_schema;
-};
-
-Outlook check_place(Transaction& transaction, const Place& place) {
-  const LoadRequest& request = transaction.assignment().request;
-  const TableOptions& options = request.table;
-  check_table(request, place.display(), place.exists());
-  Outlook outlook{.stage_schema = place.schema};
-  if (!options.stage_schema.empty()) {
-    outlook.stage_schema =
-        find_schema(transaction, tds::parse_table_name(options.stage_schema).table);
-  }
-  if (place.exists()) outlook.definition = read_definition(transaction, place);
-  check_rights(transaction, place, outlook.definition, outlook.stage_schema,
+// Returns the stage's schema.
+std::string check_access(Transaction& transaction, NamedTable& table) {
+  const TableOptions& options = transaction.assignment().request.table;
+  const Place& place = table.place();
+  const std::string stage_schema =
+      options.stage_schema.empty()
+          ? place.schema
+          : find_schema(transaction, tds::parse_table_name(options.stage_schema).table);
+  check_rights(transaction, place, table.definition(), stage_schema,
                options.add_columns || options.widen_columns);
-  if (place.exists()) check_row_security(transaction, place, outlook.definition, false);
-  return outlook;
+  if (place.exists()) check_row_security(transaction, place, table.definition(), false);
+  return stage_schema;
 }
 
 void check_threshold(Transaction& transaction) {
@@ -118,27 +100,17 @@ void check_window(const Plan& plan) {
               "SQL Server keeps seven digits of a second. Give --from and --to no more than that.");
 }
 
-void warn_of_sequences(Plan& plan, const Definition& definition) {
-  for (const CatalogColumn& column : definition.columns) {
-    if (column.from_sequence && is_loaded(plan, column.name)) {
-      plan.warnings.push_back(fmt::format(
-          "the column {} has its default from a sequence, which the load does not move. If its "
-          "values pass that, run ALTER SEQUENCE ... RESTART WITH a higher one.",
-          quote(column.name)));
-    }
-  }
-}
-
-std::vector<std::string> statements_of(const Assignment& assignment, const Plan& plan,
+std::vector<std::string> statements_of(const Assignment& assignment, const Plan& staged,
                                        const Definition& definition) {
+  const Plan plan = without_absences(staged);
   const TableOptions& options = assignment.request.table;
   const std::string stage = Batch(assignment, plan).stage();
-  std::vector<std::string> statements{create_stage(plan, options, stage),
+  std::vector<std::string> statements{create_stage(staged, options, stage),
                                       fmt::format("INSERT BULK {} WITH (TABLOCK)", stage)};
   const auto add = [&](const std::vector<Step>& steps) {
     for (const Step& step : steps) statements.push_back(step.sql);
   };
-  if (keeps_order(options)) add({drop_duplicates(plan, options, stage)});
+  if (chooses_rows(options)) add(drop_duplicates(plan, options, stage));
   add(alter_table(plan, definition));
   add(plan.creates ? make_table(plan, options, stage)
                    : fill_table(plan, options, definition, stage));
@@ -153,20 +125,17 @@ std::vector<std::string> statements_of(const Assignment& assignment, const Plan&
 
 Probed probe(Session& session) {
   Transaction transaction(session);
-  const Place place = find_named_table(transaction);
-  if (const auto repeat = find_repeat(transaction, place)) return {.repeat = repeat};
-  check_threshold(transaction);
-  check_place(transaction, place);
-  return {.bookmark = find_bookmark(transaction, place)};
+  NamedTable table(transaction);
+  return probe_table(table, session.assignment(), [&] {
+    check_threshold(transaction);
+    check_access(transaction, table);
+  });
 }
 
 Plan plan_for(const Assignment& assignment, const MakePlan& task, const Place& place,
-              const Definition& definition, const std::string& stage_schema, uint32_t code_page) {
+              const Definition& definition, const std::optional<std::vector<TableColumn>>& table,
+              const std::string& stage_schema, uint32_t code_page) {
   check_not_temporary(place);
-  std::optional<std::vector<TableColumn>> table;
-  if (place.exists()) {
-    std::ranges::transform(definition.columns, std::back_inserter(table.emplace()), table_column);
-  }
   TypeSystem types = bcp::type_system(task, code_page);
   types.widened = [&](const TargetType& old, const ValueType& value) {
     const auto column = std::ranges::find_if(definition.columns, [&](const CatalogColumn& each) {
@@ -180,7 +149,7 @@ Plan plan_for(const Assignment& assignment, const MakePlan& task, const Place& p
   choose_stage_types(plan, code_page);
   check_indexes(plan);
   check_window(plan);
-  warn_of_sequences(plan, definition);
+  if (definition.reacts) plan.notes.push_back({std::string(kReactsNote), ""});
   plan.schema = place.schema;
   plan.table = place.table;
   plan.definition = definition.fingerprint;
@@ -191,9 +160,12 @@ Plan plan_for(const Assignment& assignment, const MakePlan& task, const Place& p
 
 Plan make_plan(Session& session, const MakePlan& task) {
   Transaction transaction(session);
-  const Place place = find_named_table(transaction);
-  const auto [definition, stage_schema] = check_place(transaction, place);
-  Plan plan = plan_for(session.assignment(), task, place, definition, stage_schema,
+  NamedTable table(transaction);
+  const std::string stage_schema = check_access(transaction, table);
+  const Place& place = table.place();
+  const Definition& definition = table.definition();
+  Plan plan = plan_for(session.assignment(), task, place, definition,
+                       columns_to_plan(table, session.assignment()), stage_schema,
                        database_code_page(transaction));
   for (const CatalogColumn& column : definition.columns) {
     if (column.identity && is_loaded(plan, column.name)) {

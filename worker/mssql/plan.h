@@ -9,7 +9,8 @@ Plan make_plan(Session& session, const MakePlan& task);
 
 // All of planning that needs no server. `code_page` is the database's.
 Plan plan_for(const Assignment& assignment, const MakePlan& task, const Place& place,
-              const Definition& definition, const std::string& stage_schema, uint32_t code_page);
+              const Definition& definition, const std::optional<std::vector<TableColumn>>& table,
+              const std::string& stage_schema, uint32_t code_page);
 
 // Whether a table that somebody else has made since planning takes the stage's rows without loss.
 bool holds_stage(const Definition& definition, const Plan& plan);

@@ -46,7 +46,7 @@ uint64_t copy_rows(Transaction& transaction, const std::string& stage, uint64_t 
   }
   uint64_t order = ordinal << 32;
   std::vector<bcp::Value> row(bases.size());
-  if (keeps_order(transaction.assignment().request.table)) {
+  if (chooses_rows(transaction.assignment().request.table)) {
     bases.push_back(bcp::Base::bigint);
     row.emplace_back(std::string_view(reinterpret_cast<const char*>(&order), sizeof order));
   }

@@ -115,7 +115,13 @@ Digest audit_stage(Session& session, const Audit& task, AuditArm arm) {
   Transaction transaction(session);
   transaction.lock_job(LockMode::shared);
   check_record(batch.stage(), batch.record(transaction), task.fence);
-  const Scan scan = scan_of(session.plan(), batch.stage(), "TABLOCK", task.range);
+  const TableOptions& options = session.assignment().request.table;
+  const Scan scan =
+      task.as_published && chooses_rows(options)
+          ? scan_of(session.plan(),
+                    '(' + chosen_of_stage(session.plan(), options, batch.stage()) + ')', "",
+                    task.range)
+          : scan_of(session.plan(), batch.stage(), "TABLOCK", task.range);
   return on_stage(batch,
                   [&] { return arm(transaction.connection(), session.plan(), scan, task.checks); });
 }

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "common/model/absence.h"
 #include "worker/bcp/types.h"
+#include "worker/mssql/column_types.h"
 #include "worker/mssql/ledger.h"
 #include "worker/target/columns.h"
 
@@ -30,7 +32,9 @@ Step insert_rows(const Plan& plan, const Definition& definition, std::string_vie
   std::vector<std::string> values;
   for (size_t i = 0; i < plan.routes.size(); ++i) {
     names.push_back(plan.encoding.columns[i].name);
-    values.push_back(staged_value(plan.encoding.columns[i], plan.routes[i]));
+    const CatalogColumn* old = definition.find(names.back());
+    values.push_back(merged_value(plan, i, staged_value(plan.encoding.columns[i], plan.routes[i]),
+                                  old != nullptr ? table_column(*old).default_value : "NULL"));
   }
   // The lock on the whole table keeps a reader from seeing some of the rows.
   std::string sql = fmt::format("INSERT INTO {} WITH (TABLOCK) ({}) SELECT {} FROM {} s{}{}",
@@ -43,7 +47,7 @@ Step insert_rows(const Plan& plan, const Definition& definition, std::string_vie
     sql = fmt::format("SET IDENTITY_INSERT {0} ON; {1}; SET IDENTITY_INSERT {0} OFF",
                       table_of(plan), sql);
   }
-  return {sql, &Publication::rows_inserted, identity};
+  return {sql, &Written::inserted, identity};
 }
 
 bool is_referenced(const Definition& definition, const std::string& column) {
@@ -64,7 +68,9 @@ Step update_rows(const Plan& plan, Mode mode, const Definition& definition,
         std::ranges::count(key, column.name) > 0 &&
         (column.rule.type.kind != Kind::text || is_referenced(definition, column.name));
     if (same || (old != nullptr && old->identity)) continue;
-    changes.push_back(bracket(column.name) + " = " + staged_value(column, plan.routes[i]));
+    const std::string name = bracket(column.name);
+    changes.push_back(name + " = " +
+                      merged_value(plan, i, staged_value(column, plan.routes[i]), "t." + name));
   }
   for (const CatalogColumn& column : definition.columns) {
     if (mode != Mode::merge && !column.identity && !column.generated &&
@@ -75,12 +81,12 @@ Step update_rows(const Plan& plan, Mode mode, const Definition& definition,
   return {changes.empty()
               ? "SELECT COUNT_BIG(*) " + joined
               : fmt::format("UPDATE t SET {} {}{}", fmt::join(changes, ", "), joined, kCountRows),
-          &Publication::rows_updated};
+          &Written::updated};
 }
 
 Step delete_rows(const Plan& plan, const std::string& where) {
   return {fmt::format("DELETE t FROM {} t WHERE {}{}", table_of(plan), where, kCountRows),
-          &Publication::rows_deleted};
+          &Written::deleted};
 }
 
 // Whatever is not said again is lost: the column takes NULL, is not sparse, and has the database's
@@ -93,15 +99,12 @@ std::string widen_column(const Plan& plan, const Column& column, const CatalogCo
 }
 
 bool stage_can_become_table(const Plan& plan, const TableOptions& options) {
-  return note(plan, kStageSchemaNote) == plan.schema && !keeps_order(options) &&
+  return note(plan, kStageSchemaNote) == plan.schema && !chooses_rows(options) &&
+         !stages_absences(plan) &&
          std::ranges::all_of(plan.routes, &std::string::empty, &Route::cast);
 }
 
 }  // namespace
-
-bool keeps_order(const TableOptions& options) {
-  return options.mode == Mode::merge && options.on_duplicate != OnDuplicate::refuse;
-}
 
 bool staged_wide(const Column& column, const Route& route) {
   return !route.cast.empty() && bcp::is_narrow(bcp::field_of(column).type.base);
@@ -180,7 +183,7 @@ std::string create_stage(const Plan& plan, const TableOptions& options, std::str
   for (size_t i = 0; i < plan.routes.size(); ++i) {
     columns.push_back(declare_column(plan.encoding.columns[i], plan.routes[i].stage_type));
   }
-  if (keeps_order(options)) columns.push_back(kOrderColumn + std::string(" bigint NOT NULL"));
+  if (chooses_rows(options)) columns.push_back(fmt::format("{} bigint NOT NULL", kOrderColumn));
   return fmt::format("CREATE TABLE {} ({})", stage, fmt::join(columns, ", "));
 }
 
@@ -191,19 +194,38 @@ std::vector<Step> alter_table(const Plan& plan, const Definition& definition) {
     if (plan.routes[i].alteration == Alteration::add) {
       steps.push_back({fmt::format("ALTER TABLE {} ADD {} {} NULL", table_of(plan),
                                    bracket(column.name), column.type)});
-    } else if (plan.routes[i].alteration == Alteration::widen) {
+    } else if (plan.routes[i].alteration != Alteration::none) {
       steps.push_back({widen_column(plan, column, *definition.find(column.name))});
     }
   }
   return steps;
 }
 
-Step drop_duplicates(const Plan& plan, const TableOptions& options, std::string_view stage) {
-  return {fmt::format(
-      "DELETE FROM {0} WHERE {1} IN (SELECT {1} FROM (SELECT {1}, ROW_NUMBER() OVER"
-      " (PARTITION BY {2} ORDER BY {1}{3}) AS place FROM {0} s) ranked WHERE place > 1){4}",
-      stage, kOrderColumn, fmt::join(staged_columns(plan, plan.merge_key.columns), ", "),
-      options.on_duplicate == OnDuplicate::last ? " DESC" : "", kCountRows)};
+std::string chosen_of_stage(const Plan& plan, const TableOptions& options, std::string_view stage) {
+  return chosen_rows(plan, options,
+                     {.table = std::string(stage),
+                      .order = std::string(kOrderColumn),
+                      .key = staged_columns(plan, plan.merge_key.columns),
+                      .concatenation = "+"});
+}
+
+std::vector<Step> drop_duplicates(const Plan& plan, const TableOptions& options,
+                                  std::string_view stage) {
+  const std::string chosen = chosen_of_stage(plan, options, stage);
+  std::vector<Step> steps;
+  if (folds_rows(plan, options)) {
+    steps.push_back({fmt::format(
+        "UPDATE kept SET {0} FROM {1} kept JOIN ({2}) c ON kept.{3} = c.{3} WHERE c.{4} > 1",
+        join(staged_names(plan), ", ",
+             [](const auto& name) { return fmt::format("{0} = c.{0}", name); }),
+        stage, chosen, kOrderColumn, kRowsColumn)});
+  }
+  steps.push_back(
+      {fmt::format(
+           "DELETE FROM {0} WHERE {1} IN (SELECT {1} FROM {0} EXCEPT SELECT {1} FROM ({2}) c){3}",
+           stage, kOrderColumn, chosen, kCountRows),
+       &Written::deleted});
+  return steps;
 }
 
 std::vector<Step> make_table(const Plan& plan, const TableOptions& options,

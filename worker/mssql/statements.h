@@ -6,14 +6,12 @@
 #include <vector>
 
 #include "worker/mssql/catalog.h"
+#include "worker/publish/merged_rows.h"
+#include "worker/publish/table.h"
 
 // The SQL of staging and publishing, from a plan and the table's definition alone. The table is `t`
 // and the stage `s`.
 namespace waybill::mssql {
-
-// A last column of the stage, for --on-duplicate: the chunk's ordinal × 2^32 + the row's number.
-inline constexpr const char* kOrderColumn = "[_waybill_order]";
-bool keeps_order(const TableOptions& options);
 
 // Narrow text that is staged as nvarchar, and converted by the server at publication.
 bool staged_wide(const Column& column, const Route& route);
@@ -23,15 +21,18 @@ std::string create_stage(const Plan& plan, const TableOptions& options, std::str
 // A batch that ends by selecting a count of rows, if it has a counter.
 struct Step {
   std::string sql;
-  uint64_t Publication::* counter = nullptr;
+  uint64_t Written::* counter = nullptr;
   bool inserts_identity = false;
 };
 
 // What makes an existing table's columns as planned. Each step needs a batch of its own.
 std::vector<Step> alter_table(const Plan& plan, const Definition& definition);
 
-// Leaves one row of each key in the stage.
-Step drop_duplicates(const Plan& plan, const TableOptions& options, std::string_view stage);
+// `chosen_rows` of the stage, whose kOrderColumn is the chunk's ordinal × 2^32 + the row's number,
+// and steps that leave only those in it. The last counts the others.
+std::string chosen_of_stage(const Plan& plan, const TableOptions& options, std::string_view stage);
+std::vector<Step> drop_duplicates(const Plan& plan, const TableOptions& options,
+                                  std::string_view stage);
 
 // Makes the missing table of the stage's rows, and then its key and indexes.
 std::vector<Step> make_table(const Plan& plan, const TableOptions& options, std::string_view stage);

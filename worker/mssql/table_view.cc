@@ -61,11 +61,7 @@ TableSnapshot TableView::take() {
   TableSnapshot snapshot{.plan = describe_table(place, read_definition(keeper, place)),
                          .ranges = all_ranges(),
                          .token = "waybill view " + random_hex(8)};
-  const Result estimate = keeper.run(fmt::format(
-      "IF OBJECT_ID('sys.partitions') IS NOT NULL SELECT SUM([rows]) FROM sys.partitions"
-      " WHERE object_id = {} AND index_id < 2",
-      place.object_id));
-  if (estimate.rows() > 0) snapshot.rows = estimate.count(0, 0);
+  snapshot.rows = estimate_rows(keeper, place);
   if (versioned) {
     snapshot.ranges.most_readers = 1;
   } else {

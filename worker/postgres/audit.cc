@@ -6,8 +6,10 @@
 
 #include "worker/postgres/arms.h"
 #include "worker/postgres/digest_sql.h"
+#include "worker/postgres/row_statements.h"
 #include "worker/postgres/snapshot.h"
 #include "worker/postgres/stage.h"
+#include "worker/publish/merged_rows.h"
 #include "worker/target/columns.h"
 
 namespace waybill::postgres {
@@ -26,13 +28,19 @@ std::string range_condition(const Range& range) {
   return range.end == kNoEnd ? from : fmt::format("{} AND ctid < '({},0)'::tid", from, range.end);
 }
 
-AuditedRows staged_rows(Transaction& transaction, uint64_t fence) {
+AuditedRows staged_rows(Transaction& transaction, const Audit& task) {
   const Batch batch(transaction.assignment());
-  if (!hold_stage(transaction, batch, fence).complete) {
+  if (!hold_stage(transaction, batch, task.fence).complete) {
     throw_stage_lost(batch.stage(), "lost its latest chunks in a crash of the server");
   }
+  const Plan& plan = plan_of(transaction.assignment());
+  const TableOptions& options = transaction.assignment().request.table;
   AuditedRows rows{batch.stage()};
-  for (const Column& column : plan_of(transaction.assignment()).encoding.columns) {
+  if (task.as_published && chooses_rows(options)) {
+    rows.table = fmt::format("({}) chosen", chosen_of_stage(plan, options, batch.stage()));
+  }
+  if (task.as_published) return {rows.table, "", published_values(transaction, plan)};
+  for (const Column& column : plan.encoding.columns) {
     rows.values.push_back(quote_name(column.name));
   }
   return rows;
@@ -99,7 +107,7 @@ Digest Audits::run(Arm arm, const Audit& task) {
       snapshot_ ? *snapshot_ : own.emplace(connection_, Commit::asynchronous);
   if (task.snapshot && own) import_snapshot(transaction, *task.snapshot);
   AuditedRows rows = task.snapshot ? rows_of_table(plan_of(connection_.assignment()))
-                                   : staged_rows(transaction, task.fence);
+                                   : staged_rows(transaction, task);
   if (!is_whole(task.range)) {
     rows.where += (rows.where.empty() ? "" : " AND ") + range_condition(task.range);
   }

@@ -22,7 +22,33 @@ constexpr std::string_view kBaseType = R"(
         FROM chain c JOIN pg_type t ON t.oid = c.typbasetype)
     SELECT * FROM chain WHERE typbasetype = 0) base)";
 
-constexpr int kBeforeDeletingRow = 1 | 2 | 8;  // In pg_trigger.tgtype.
+// In pg_trigger.tgtype.
+constexpr int kBeforeDeletingRow = 1 | 2 | 8;
+constexpr int kBeforeInsertingRow = 1 | 2 | 4;
+
+// The default of the column `a`, and whether it is computed, as `now()` is.
+constexpr std::string_view kDefault = R"sql(
+  LATERAL (SELECT coalesce((SELECT adbin FROM pg_attrdef WHERE (adrelid, adnum) = (attrelid, attnum)),
+                           (SELECT typdefaultbin FROM pg_type WHERE oid = atttypid))) stored (tree),
+  LATERAL (SELECT CASE WHEN attidentity = '' THEN pg_get_expr(tree, attrelid)
+                  ELSE format('nextval(pg_get_serial_sequence(%L, %L))', attrelid::regclass, attname) END,
+    attidentity <> '' OR tree::text ~ '[{](SQLVALUEFUNCTION|NEXTVALUEEXPR)' OR EXISTS (
+      SELECT FROM regexp_matches(tree::text, 'funcid ([0-9]+)', 'g') called
+      JOIN pg_proc p ON p.oid = called[1]::oid WHERE provolatile <> 'i')) dflt (value, computed))sql";
+
+// Values are compared as text, since a type such as json has no equality.
+void set_default(TableColumn& column, const std::string& expression, bool computed) {
+  const std::string value = "t." + quote_name(column.name);
+  if (!expression.empty()) {
+    column.default_value = fmt::format("CAST({} AS {})", expression, column.type.declared);
+  }
+  if (computed) return;
+  column.holds_value = fmt::format(
+      "(num_nulls({}) = 0{})", value,
+      expression.empty()
+          ? ""
+          : fmt::format(" AND {}::text IS DISTINCT FROM {}::text", value, column.default_value));
+}
 
 // With a modifier of -1, char and bit are named in a way that does not imply a length of one.
 constexpr std::string_view kTypeFields =
@@ -103,10 +129,10 @@ Definition read_definition(Transaction& transaction, const Place& place) {
   const Result result = transaction.run(fmt::format(
       "SELECT {}, attname, attnotnull OR base.not_null,"
       " atthasdef OR attidentity <> '' OR base.has_default, attgenerated <> '', attidentity = 'a',"
-      " (attname, atttypid, atttypmod, attnotnull, atthasdef, attidentity, attgenerated)"
-      " FROM pg_attribute a, {}"
+      " (attname, atttypid, atttypmod, attnotnull, atthasdef, attidentity, attgenerated),"
+      " dflt.value, dflt.computed FROM pg_attribute a, {}, {}"
       " WHERE attrelid = {} AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
-      kTypeFields, kBaseType, place.oid));
+      kTypeFields, kBaseType, kDefault, place.oid));
   Definition definition;
   std::string facts;
   for (int row = 0; row < result.rows(); ++row) {
@@ -120,17 +146,28 @@ Definition read_definition(Transaction& transaction, const Place& place) {
              result.boolean(row, 5) && can_widen(static_cast<uint32_t>(result.integer(row, 1)))});
     if (result.boolean(row, 11)) definition.always_identity.push_back(result.text(row, 7));
     facts += result.text(row, 12);
+    set_default(definition.columns.back(), result.text(row, 13), result.boolean(row, 14));
   }
-  const Result table = transaction.run(
-      fmt::format("SELECT bool_or(relhasrules), bool_or(relhasrules OR EXISTS ("
-                  "  SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgtype & {} = {})),"
-                  " NOT bool_or(relhasrules OR (relkind = 'r' AND relhassubclass) OR EXISTS ("
-                  "  SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal))"
-                  " FROM pg_class c WHERE oid IN ({})",
-                  kBeforeDeletingRow, kBeforeDeletingRow, family_of(place.oid)));
+  // TimescaleDB routes rows by itself, and keeps some of them compressed.
+  const Result table = transaction.run(fmt::format(
+      "SELECT bool_or(relhasrules), bool_or(relhasrules OR {0} = ANY (fires)),"
+      " NOT bool_or(relhasrules OR inherited OR fires <> '{{}}'), bool_or(inherited),"
+      " bool_or(timescale OR (c.oid = {2} AND (relhasrules OR {1} = ANY (fires)))),"
+      " current_setting('track_counts')::boolean AND NOT bool_or(timescale OR relkind = 'f')"
+      " FROM pg_class c, LATERAL (SELECT"
+      "  ARRAY(SELECT tgtype & mask FROM pg_trigger, unnest(ARRAY[{0}, {1}]) mask"
+      "   WHERE tgrelid = c.oid AND NOT tgisinternal AND tgenabled <> 'D'),"
+      "  relkind = 'r' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid),"
+      "  relnamespace::regnamespace::text = '_timescaledb_internal') f (fires, inherited, "
+      "timescale)"
+      " WHERE oid IN ({3})",
+      kBeforeDeletingRow, kBeforeInsertingRow, place.oid, family_of(place.oid)));
   definition.has_rules = table.boolean(0, 0);
   definition.may_spare_rows = table.boolean(0, 1);
   definition.is_plain = table.boolean(0, 2);
+  definition.has_heirs = table.boolean(0, 3);
+  definition.own_rows = definition.has_heirs && !table.boolean(0, 4);
+  definition.counts_rows = table.boolean(0, 5);
   definition.fingerprint = hash_bytes(facts).hex();
   return definition;
 }

@@ -40,6 +40,10 @@ struct Definition {
   // No rule, trigger or inheriting table stands between a statement and the unique indexes.
   bool is_plain = false;
   bool may_spare_rows = false;  // A rule or a trigger could keep a row from being deleted.
+  bool has_heirs = false;       // Tables inherit from it.
+  bool counts_rows = false;     // The server counts what a transaction does to it and to those.
+  // A load leaves its heirs alone. Not so if its rows may be routed to them.
+  bool own_rows = false;
 };
 
 Definition read_definition(Transaction& transaction, const Place& place);

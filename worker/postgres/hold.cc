@@ -66,12 +66,6 @@ std::vector<Reference> lock_and_find_references(Transaction& transaction, const 
 
 }  // namespace
 
-void throw_table_changed(const Plan& plan, std::string_view how) {
-  throw Error(codes::table_changed,
-              fmt::format("the table {} {} during the load. Nothing was published. Load again.",
-                          quote(plan.display), how));
-}
-
 // EXCLUSIVE also holds up the check of a foreign key, so that no new row can come to refer to one
 // that is about to go.
 std::string lock_table(Mode mode, const Plan& plan, bool referenced) {
@@ -107,9 +101,6 @@ HeldTable hold_table(Transaction& transaction, const Place& place) {
   }
   // Row security may have been turned on since the plan.
   check_rights(transaction, place, ledger_of(plan).schema, &plan);
-  if (const std::string alteration = alter_table(plan); !alteration.empty()) {
-    transaction.run(alteration);
-  }
   return table;
 }
 

@@ -3,17 +3,22 @@
 #include <string>
 #include <string_view>
 
-#include "worker/postgres/rows.h"
+#include "worker/postgres/references.h"
 
 namespace waybill::postgres {
 
-[[noreturn]] void throw_table_changed(const Plan& plan, std::string_view how);
+// A table that is locked, and as publication needs it.
+struct HeldTable {
+  uint64_t oid = 0;
+  Definition definition;
+  std::vector<Reference> references;
+};
 
 // The weakest lock under which a load ends as if nobody else had written meanwhile. None makes
 // readers wait, but the one that ALTER TABLE would take in any case.
 std::string lock_table(Mode mode, const Plan& plan, bool referenced);
 
-// Locks an existing table, refuses it unless the plan still suits it, and adds or widens columns.
+// Locks an existing table, and refuses it unless the plan still suits it.
 HeldTable hold_table(Transaction& transaction, const Place& place);
 
 }  // namespace waybill::postgres

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "common/text/printable.h"
+#include "worker/publish/merged_rows.h"
 #include "worker/target/modes.h"
 
 namespace waybill::postgres {
@@ -43,7 +44,8 @@ Names referrals(const Plan& plan, const Batch& batch, const Reference& reference
   const auto refers = [&](const auto& value) {
     size_t at = 0;
     return join(reference.columns, " AND ", [&](const std::string& name) {
-      return fmt::format("t.{} = {}", quote_name(reference.key[at++]), value(name));
+      const auto& [before, after] = reference.comparisons[at];
+      return fmt::format("t.{}{}{}{}", quote_name(reference.key[at++]), before, value(name), after);
     });
   };
   const std::string as_stored =
@@ -71,11 +73,10 @@ struct Orphaning {
 
 // A referenced key survives if its row has a partner, and the partner does not change it.
 std::optional<Orphaning> find_orphaning(Transaction& transaction, const Batch& batch,
-                                        const std::vector<Reference>& references,
-                                        const Names& key) {
+                                        const HeldTable& table, const Names& key) {
   const Plan& plan = plan_of(transaction.assignment());
-  for (const Reference& reference : references) {
-    if (!reference.readable) continue;
+  for (const Reference& reference : table.references) {
+    if (!reference.readable || reference.temporal) continue;
     Names kept = key;
     for (const std::string& name : reference.key) {
       if (find_column(plan, name) && std::ranges::count(key, name) == 0) kept.push_back(name);
@@ -86,8 +87,8 @@ std::optional<Orphaning> find_orphaning(Transaction& transaction, const Batch& b
     for (const std::string& referred : referrals(plan, batch, reference)) {
       const auto lost = find_key(
           transaction, reference.key,
-          fmt::format("SELECT {} FROM {} t WHERE {} AND {} AND {}", table_values(reference.key),
-                      table_of(plan), in_scope(plan), vanishes, referred));
+          fmt::format("SELECT {} FROM {} WHERE {} AND {} AND {}", table_values(reference.key),
+                      rows_of(plan, table.definition), in_scope(plan), vanishes, referred));
       if (lost) return Orphaning{&reference, *lost};
     }
   }
@@ -104,7 +105,7 @@ void analyze_stage(Transaction& transaction, const Batch& batch, const Names& ke
 
 void check_duplicates(Transaction& transaction, const Batch& batch) {
   const Assignment& assignment = transaction.assignment();
-  if (keeps_source_order(assignment.request)) return;  // They have been dropped.
+  if (chooses_rows(assignment.request.table)) return;  // They have been dropped.
   if (const auto twice =
           find_duplicate(transaction, batch, plan_of(assignment).merge_key.columns)) {
     refuse_duplicate_key(assignment, *twice);
@@ -123,10 +124,9 @@ bool enforces_merge_key(Transaction& transaction, uint64_t table) {
   });
 }
 
-Names choose_key(Transaction& transaction, const Batch& batch, uint64_t table,
-                 const std::vector<Reference>& references) {
+Names choose_key(Transaction& transaction, const Batch& batch, const HeldTable& table) {
   const Plan& plan = plan_of(transaction.assignment());
-  std::vector<UniqueKey> keys = find_usable_keys(transaction, table, plan);
+  std::vector<UniqueKey> keys = find_usable_keys(transaction, table.oid, plan);
   if (keys.empty()) keys.emplace_back();
   std::optional<Orphaning> first;
   for (const UniqueKey& key : keys) {
@@ -141,7 +141,7 @@ Names choose_key(Transaction& transaction, const Batch& batch, uint64_t table,
                                 quote(plan.display)));
       }
     }
-    const auto orphaning = find_orphaning(transaction, batch, references, key.columns);
+    const auto orphaning = find_orphaning(transaction, batch, table, key.columns);
     if (!orphaning) return key.columns;
     if (!first) first = orphaning;
   }
@@ -157,9 +157,9 @@ void check_identities(Transaction& transaction, const Batch& batch, const Defini
     if (key.empty() || !find_column(plan, name) || std::ranges::count(key, name) > 0) continue;
     const auto differs =
         find_key(transaction, key,
-                 fmt::format("SELECT {} FROM {} t JOIN {} s ON {} WHERE {} AND NOT {}",
-                             table_values(key), table_of(plan), batch.stage(), same_key(plan, key),
-                             in_scope(plan), same_key(plan, {name})));
+                 fmt::format("SELECT {} FROM {} JOIN {} s ON {} WHERE {} AND NOT {}",
+                             table_values(key), rows_of(plan, definition), batch.stage(),
+                             same_key(plan, key), in_scope(plan), same_key(plan, {name})));
     if (!differs) continue;
     throw Error(codes::constraint_violation,
                 fmt::format("{} gives the row {} of the table {} another value in {}, which is "

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "worker/postgres/hold.h"
 #include "worker/postgres/ledger.h"
 #include "worker/postgres/references.h"
 
@@ -22,8 +23,7 @@ bool enforces_merge_key(Transaction& transaction, uint64_t table);
 // The key by which `replace` or `window` keeps every row that is referred to, or none if the source
 // gives no key and none need be kept. Throws `row_still_referenced` if no key does so. It sees only
 // the references that are readable.
-Names choose_key(Transaction& transaction, const Batch& batch, uint64_t table,
-                 const std::vector<Reference>& references);
+Names choose_key(Transaction& transaction, const Batch& batch, const HeldTable& table);
 
 // The server lets no UPDATE give a value to a column that is GENERATED ALWAYS AS IDENTITY, so a
 // paired row must have that value already.

@@ -1,23 +1,24 @@
 #include "worker/postgres/marks.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <sstream>
 #include <utility>
 
 #include "common/text/percent.h"
 #include "worker/postgres/ledger.h"
+#include "worker/target/columns.h"
 
 namespace waybill::postgres {
 namespace {
 
 constexpr int kMarksFormat = 1;
 constexpr const char* kHolderPrefix = "_waybill_marks_";
-constexpr char kKeyMark = 'k';
-constexpr char kBookmarkMark = 'b';
-constexpr size_t kBucketNameBytes = 3;  // The kind, and two digits of the hash.
+constexpr std::string_view kShelfLetters = "kbfn";
+constexpr size_t kBucketNameBytes = 3;  // The letter, and two digits of the hash.
 
 struct Mark {
   uint64_t version = 0;
@@ -25,21 +26,29 @@ struct Mark {
 };
 using Bucket = std::map<std::string, Mark>;
 
-std::string mark_id(char kind, std::string_view name) { return kind + hash_bytes(name).hex(); }
+char letter_of(Shelf shelf) { return kShelfLetters.at(static_cast<size_t>(shelf)); }
 
-// The latest of each mark in some buckets' comments, if it is later than `cleared`.
+std::string mark_id(Shelf shelf, std::string_view name) {
+  return letter_of(shelf) + hash_bytes(name).hex();
+}
+
+// Keeps the latest of each mark, if it is later than `cleared`.
+void merge_comment(const std::string& comment, uint64_t cleared, Bucket& bucket) {
+  std::istringstream lines(comment);
+  for (std::string line; std::getline(lines, line);) {
+    std::istringstream words(line);
+    std::string id;
+    Mark mark;
+    if (!(words >> id >> mark.version) || mark.version <= cleared) continue;
+    words >> mark.value;
+    if (Mark& latest = bucket[id]; mark.version > latest.version) latest = std::move(mark);
+  }
+}
+
 Bucket merge_buckets(const Result& comments, uint64_t cleared) {
   Bucket bucket;
   for (int row = 0; row < comments.rows(); ++row) {
-    std::istringstream lines(comments.text(row, 0));
-    for (std::string line; std::getline(lines, line);) {
-      std::istringstream words(line);
-      std::string id;
-      Mark mark;
-      if (!(words >> id >> mark.version) || mark.version <= cleared) continue;
-      words >> mark.value;
-      if (Mark& latest = bucket[id]; mark.version > latest.version) latest = std::move(mark);
-    }
+    merge_comment(comments.text(row, 0), cleared, bucket);
   }
   return bucket;
 }
@@ -72,52 +81,56 @@ Marks::Marks(Transaction& transaction, uint64_t table, std::string schema)
     cleared_ = std::max(cleared_, holder.cleared);
     holders_.push_back(std::move(holder));
   }
-  // Only the job's age is taken from this machine, so its clock need not agree with the others'.
-  const int64_t now =
-      transaction.run("SELECT (1000 * extract(epoch FROM clock_timestamp()))::bigint")
-          .integer(0, 0);
-  began_ = now - age_of(transaction.assignment()).count();
 }
 
-Result Marks::read_buckets(const std::string& condition) const {
-  std::string oids = "0";
-  for (const Holder& holder : holders_) oids += fmt::format(",{}", holder.oid);
-  return transaction_.run(
-      fmt::format("SELECT col_description(attrelid, attnum) FROM pg_attribute"
-                  " WHERE attrelid = ANY ('{{{}}}'::oid[]) AND {}",
-                  oids, condition));
+int64_t Marks::now_ms() {
+  return transaction_.run("SELECT (1000 * extract(epoch FROM clock_timestamp()))::bigint")
+      .integer(0, 0);
 }
 
-std::string Marks::find(char kind, std::string_view name) const {
-  if (name.empty()) return "";
-  const std::string id = mark_id(kind, name);
-  Bucket bucket =
-      merge_buckets(read_buckets("attname = " + literal(id.substr(0, kBucketNameBytes))), cleared_);
-  return percent_unescape(bucket[id].value);
+// The comment, holder and name of each bucket of these shelves, and of those that have these marks.
+Result Marks::read_buckets(const std::vector<Shelf>& shelves,
+                           const std::vector<std::string>& ids) const {
+  std::set<std::string> buckets;
+  for (const std::string& id : ids) buckets.insert(id.substr(0, kBucketNameBytes));
+  return transaction_.run(fmt::format(
+      "SELECT col_description(attrelid, attnum), attrelid, attname FROM pg_attribute"
+      " WHERE attrelid = ANY ('{{{}}}'::oid[])"
+      " AND (strpos('{}', left(attname, 1)) > 0 OR attname = ANY ('{{{}}}'))",
+      join(holders_, ",", [](const Holder& holder) { return std::to_string(holder.oid); }),
+      join(shelves, "", [](Shelf shelf) { return std::string(1, letter_of(shelf)); }),
+      fmt::join(buckets, ",")));
 }
 
-std::optional<OnceRecord> Marks::find_key(std::string_view key) const {
-  const std::string value = find(kKeyMark, key);
-  if (value.empty()) return std::nullopt;
-  const size_t gap = value.find('/');
-  return OnceRecord{value.substr(0, gap), value.substr(gap + 1)};
+std::vector<std::string> Marks::find(Shelf shelf, const std::vector<std::string>& names) {
+  if (holders_.empty()) return std::vector<std::string>(names.size());
+  std::vector<std::string> found;
+  found.reserve(names.size());
+  for (const std::string& name : names) found.push_back(mark_id(shelf, name));
+  Bucket marks = merge_buckets(read_buckets({}, found), cleared_);
+  for (std::string& id : found) id = percent_unescape(marks[id].value);
+  return found;
 }
 
-std::string Marks::bookmark(std::string_view name) const { return find(kBookmarkMark, name); }
+uint64_t Marks::count(Shelf shelf) {
+  return std::ranges::count_if(merge_buckets(read_buckets({shelf}, {}), cleared_),
+                               [](const auto& mark) { return !mark.second.value.empty(); });
+}
 
-bool Marks::superseded() const {
-  return std::ranges::any_of(holders_, [&](const Holder& holder) {
-    return holder.began > began_ && holder.job != transaction_.assignment().job;
-  });
+int64_t Marks::latest_began_ms() {
+  int64_t latest = 0;
+  for (const Holder& holder : holders_) {
+    if (holder.job != transaction_.assignment().job) latest = std::max(latest, holder.began);
+  }
+  return latest;
 }
 
 // Gives this role's holder the next version.
 Marks::Holder& Marks::change() {
   if (!own_) {
     // The name cannot be foreseen, so that no other role can take it first.
-    const std::string name = qualified(
-        schema_, fmt::format("{}{}_{}", kHolderPrefix, table_,
-                             transaction_.run("SELECT left(md5(random()::text), 8)").text(0, 0)));
+    const std::string name =
+        qualified(schema_, fmt::format("{}{}_{}", kHolderPrefix, table_, random_hex(4)));
     const Result made = transaction_.run(
         fmt::format("CREATE TYPE {} AS (); SELECT {}::regclass::oid", name, literal(name)));
     own_ = holders_.size();
@@ -128,76 +141,50 @@ Marks::Holder& Marks::change() {
   return own;
 }
 
-void Marks::put(char kind, std::string_view name, std::string_view value) {
-  const Holder& own = holders_.at(own_.value());
-  const std::string id = mark_id(kind, name);
-  const std::string attribute = id.substr(0, kBucketNameBytes);
-  const Result old =
-      read_buckets(fmt::format("attrelid = {} AND attname = '{}'", own.oid, attribute));
-  if (old.rows() == 0) {
-    transaction_.run(fmt::format("ALTER TYPE {} ADD ATTRIBUTE {} boolean", own.name, attribute));
-  }
-  Bucket bucket = merge_buckets(old, cleared_);
-  bucket[id] = {own.version, percent_escape(value)};
-  std::string lines;
-  for (const auto& [line_id, mark] : bucket) {
-    lines += fmt::format("{} {} {}\n", line_id, mark.version, mark.value);
-  }
-  transaction_.run(
-      fmt::format("COMMENT ON COLUMN {}.{} IS {}", own.name, attribute, literal(lines)));
-}
+void Marks::write(const RecordChanges& changes) {
+  Holder& own = change();
+  std::vector<std::string> ids;
+  ids.reserve(changes.records.size());
+  for (const Record& record : changes.records) ids.push_back(mark_id(record.shelf, record.name));
 
-void Marks::write_heading() const {
-  const Holder& own = holders_.at(own_.value());
+  Bucket owned;
+  Bucket others;
+  std::map<std::string, std::string> comments;  // By bucket.
+  const Result old = read_buckets(changes.cleared, ids);
+  for (int row = 0; row < old.rows(); ++row) {
+    const bool is_own = old.count(row, 1) == own.oid;
+    merge_comment(old.text(row, 0), cleared_, is_own ? owned : others);
+    if (is_own) comments[old.text(row, 2)];
+  }
+  for (const Bucket& marks : {owned, others}) {
+    for (const auto& [id, mark] : marks) {
+      const auto is_on = [letter = id.front()](Shelf shelf) { return letter_of(shelf) == letter; };
+      if (std::ranges::any_of(changes.cleared, is_on)) owned[id] = {own.version, ""};
+    }
+  }
+  for (size_t i = 0; i < ids.size(); ++i) {
+    owned[ids[i]] = {own.version, percent_escape(changes.records[i].value)};
+  }
+
+  std::string sql;
+  for (const auto& [id, mark] : owned) {
+    if (mark.value.empty() && !others.contains(id)) continue;
+    const auto [comment, fresh] = comments.try_emplace(id.substr(0, kBucketNameBytes));
+    if (fresh)
+      sql += fmt::format("ALTER TYPE {} ADD ATTRIBUTE {} boolean;", own.name, comment->first);
+    comment->second += fmt::format("{} {} {}\n", id, mark.version, mark.value);
+  }
+  for (const auto& [bucket, comment] : comments) {
+    sql += fmt::format("COMMENT ON COLUMN {}.{} IS {};", own.name, bucket, literal(comment));
+  }
+  if (changes.began_ms > own.began) {
+    own.began = changes.began_ms.value();
+    own.job = transaction_.assignment().job;
+  }
   transaction_.run(
-      fmt::format("COMMENT ON TYPE {} IS {}", own.name,
+      fmt::format("{}COMMENT ON TYPE {} IS {}", sql, own.name,
                   literal(fmt::format("waybill {} {} {} {} {} {}", kMarksFormat, own.oid,
                                       own.version, own.cleared, own.began, own.job))));
-}
-
-void Marks::record(const BookmarkMove& bookmark) {
-  const Assignment& assignment = transaction_.assignment();
-  const LoadRequest& request = assignment.request;
-  Holder& own = change();
-  if (began_ > own.began) {
-    own.began = began_;
-    own.job = assignment.job;
-  }
-  if (!request.table.once.empty()) {
-    put(kKeyMark, request.table.once, assignment.job + '/' + request.fingerprint);
-  }
-  if (!request.bookmark.empty() && bookmark.to != bookmark.from) {
-    put(kBookmarkMark, request.bookmark, bookmark.to);
-  }
-  write_heading();
-}
-
-Forgotten Marks::count(std::string_view key) const {
-  if (!key.empty()) return {.keys = find_key(key) ? 1U : 0U};
-  Forgotten found;
-  for (const auto& [id, mark] : merge_buckets(read_buckets("true"), cleared_)) {
-    if (!mark.value.empty()) ++(id.starts_with(kKeyMark) ? found.keys : found.bookmarks);
-  }
-  return found;
-}
-
-void Marks::forget(std::string_view key) {
-  Holder& own = change();
-  if (key.empty()) {
-    cleared_ = own.cleared = own.version;
-    const Result buckets = transaction_.run(
-        fmt::format("SELECT quote_ident(attname) FROM pg_attribute WHERE attrelid = {}"
-                    " AND NOT attisdropped",
-                    own.oid));
-    std::string statements;
-    for (int row = 0; row < buckets.rows(); ++row) {
-      statements += fmt::format("COMMENT ON COLUMN {}.{} IS NULL;", own.name, buckets.text(row, 0));
-    }
-    transaction_.run(statements);
-  } else {
-    put(kKeyMark, key, "");
-  }
-  write_heading();
 }
 
 void drop_lapsed_marks(Transaction& transaction) {

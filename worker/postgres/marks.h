@@ -7,12 +7,11 @@
 #include <vector>
 
 #include "worker/postgres/transaction.h"
-#include "worker/target/modes.h"
+#include "worker/publish/record_store.h"
 
-// What all loads of a table must know of each other, whichever role ran them and wherever it
-// staged:
-// --once keys, bookmarks, and when the latest load began. Roles may have no schema in common, so
-// these marks are comments, which the catalog shows to every role.
+// A table's records, which all its loads must see, whichever role ran them and wherever it staged.
+// Roles may have no schema in common, so these marks are comments, which the catalog shows to every
+// role.
 //
 // A role that loads a table has one *holder* for it: a composite type `_waybill_marks_OID_*`, after
 // the table's oid, that nothing uses. The holder's comment is
@@ -21,8 +20,9 @@
 //
 // and each of its attributes, made when first needed, is a bucket whose comment has lines of
 //
-//   HASH_OF_NAME VERSION VALUE
+//   ID VERSION VALUE
 //
+// where ID is a letter for the shelf and a hash of the record's name.
 // A change takes the next version after all of the table's holders. Of the lines for one name the
 // highest counts, unless it is no higher than some holder's CLEARED; an empty value is a tombstone.
 // So a role never has to write another's holder.
@@ -32,23 +32,18 @@
 namespace waybill::postgres {
 
 // Whoever changes marks has held the lock of the table's name since before reading them.
-class Marks {
+class Marks final : public RecordStore {
  public:
   // A holder that this role lacks will be made in `schema`.
   Marks(Transaction& transaction, uint64_t table, std::string schema);
 
-  std::optional<OnceRecord> find_key(std::string_view key) const;
-  std::string bookmark(std::string_view name) const;  // Empty if there is none.
-  // Whether a job that began after the assigned one has published.
-  bool superseded() const;
+  std::vector<std::string> find(Shelf shelf, const std::vector<std::string>& names) override;
+  uint64_t count(Shelf shelf) override;
+  int64_t latest_began_ms() override;
+  void write(const RecordChanges& changes) override;
+  int64_t now_ms() override;
+
   bool has_own_holder() const { return own_.has_value(); }
-
-  // Notes that the assigned job has published, under its key and bookmark if it has them.
-  void record(const BookmarkMove& bookmark);
-
-  // Of one key or, if that is empty, of all keys and bookmarks.
-  Forgotten count(std::string_view key) const;
-  void forget(std::string_view key);
 
  private:
   struct Holder {
@@ -60,11 +55,8 @@ class Marks {
     std::string job = "-";
   };
 
-  Result read_buckets(const std::string& condition) const;
-  std::string find(char kind, std::string_view name) const;
+  Result read_buckets(const std::vector<Shelf>& shelves, const std::vector<std::string>& ids) const;
   Holder& change();
-  void put(char kind, std::string_view name, std::string_view value);
-  void write_heading() const;
 
   Transaction& transaction_;
   uint64_t table_;
@@ -72,7 +64,6 @@ class Marks {
   std::vector<Holder> holders_;
   std::optional<size_t> own_;
   uint64_t cleared_ = 0;
-  int64_t began_ = 0;  // Of the assigned job.
 };
 
 // Drops this role's holders for tables that are gone.

@@ -6,14 +6,19 @@
 #include <array>
 #include <iterator>
 
+#include "common/model/absence.h"
+#include "common/model/plan_notes.h"
 #include "common/text/printable.h"
 #include "worker/postgres/catalog.h"
 #include "worker/postgres/errors.h"
 #include "worker/postgres/hold.h"
-#include "worker/postgres/marks.h"
+#include "worker/postgres/named_table.h"
+#include "worker/postgres/parts.h"
 #include "worker/postgres/rights.h"
 #include "worker/postgres/types.h"
 #include "worker/postgres/value_plan.h"
+#include "worker/publish/merged_rows.h"
+#include "worker/publish/probe.h"
 #include "worker/target/modes.h"
 
 namespace waybill::postgres {
@@ -43,14 +48,17 @@ void avoid_system_columns(Plan& plan) {
 // others.
 void prepare_widening(Transaction& transaction, const Place& place, Plan& plan) {
   for (size_t i = 0; i < plan.routes.size(); ++i) {
-    if (plan.routes[i].alteration != Alteration::widen) continue;
+    const Alteration alteration = plan.routes[i].alteration;
+    if (alteration == Alteration::none || alteration == Alteration::add) continue;
     const Column& column = plan.encoding.columns[i];
     const Result facts = transaction.run(fmt::format(
         "SELECT CASE WHEN attcollation <> typcollation THEN (SELECT format('%s.%I',"
         "  collnamespace::regnamespace, collname) FROM pg_collation WHERE oid = attcollation) END,"
         " (SELECT pg_describe_object(classid, objid, objsubid) FROM pg_depend"
         "  WHERE refclassid = 'pg_class'::regclass AND refobjid = attrelid AND refobjsubid = attnum"
-        "  AND deptype = 'n' AND classid <> 'pg_constraint'::regclass LIMIT 1),"
+        "  AND classid <> 'pg_constraint'::regclass"
+        // Before PostgreSQL 15, that is how a generated column uses it.
+        "  AND (deptype = 'n' OR (classid, objid) = (refclassid, refobjid)) LIMIT 1),"
         " EXISTS (SELECT FROM pg_partitioned_table WHERE partrelid = attrelid"
         "  AND attnum = ANY (partattrs))"
         " FROM pg_attribute JOIN pg_type t ON t.oid = atttypid WHERE attrelid = {} AND attname = "
@@ -85,6 +93,36 @@ void collate_stage(Transaction& transaction, const Place& place, Plan& plan) {
   }
 }
 
+// An extension's own equality may be off the search path, where = would compare its values as text.
+void note_equalities(Transaction& transaction, Plan& plan) {
+  for (size_t i = 0; i < plan.routes.size(); ++i) {
+    if (plan.routes[i].cast.empty()) continue;
+    const Result found = transaction.run(
+        fmt::format("SELECT format('OPERATOR(%s.=)', oprnamespace::regnamespace) FROM pg_operator"
+                    " WHERE oprname = '=' AND oprleft = {}::regtype AND oprright = oprleft"
+                    " AND NOT pg_operator_is_visible(oid)",
+                    literal(plan.routes[i].cast)));
+    if (found.rows() == 0) continue;
+    plan.notes.push_back({kEqualsNote + plan.encoding.columns[i].name, found.text(0, 0)});
+  }
+}
+
+// Whether the table may print a value otherwise than the stage holds it. What comes from another
+// PostgreSQL has been printed by a server already.
+bool is_respelled_by_server(const Plan& plan, const SourceShape& shape) {
+  for (size_t i = 0; i < plan.routes.size(); ++i) {
+    const Column& column = plan.encoding.columns[i];
+    const auto& declared = shape.columns[plan.routes[i].source_index].declared;
+    if (storage_of(column) == Storage::money) return true;
+    const bool kept =
+        plan.routes[i].cast == "json" || is_blank_padded(column) ||
+        (!column.parts.empty() && form_of(column.parts.front()) == Form::label) ||
+        (declared && declared->dialect == "postgresql" && declared->type == column.type);
+    if (is_staged_as_text(column) && !kept) return true;
+  }
+  return false;
+}
+
 // Such as json, whose values the server cannot compare.
 void check_merge_key(Transaction& transaction, const Plan& plan) {
   for (const std::string& name : plan.merge_key.columns) {
@@ -103,15 +141,16 @@ void check_merge_key(Transaction& transaction, const Plan& plan) {
 }
 
 // Those that change something. Under foreign keys they go by the key that is tried first.
-Names statements_of(Transaction& transaction, const Place& place, const Plan& plan,
+Names statements_of(Transaction& transaction, const Place& place, const Plan& staged,
                     const Definition& definition) {
+  const Plan plan = without_absences(staged);
   const Assignment& assignment = transaction.assignment();
   const LoadRequest& request = assignment.request;
   const std::string stage =
       qualified(ledger_of(plan).schema, stage_name(assignment.job, assignment.batch));
-  Names statements{create_stage(request, plan, stage), copy_to_stage(plan, stage)};
-  if (keeps_source_order(request)) {
-    statements.push_back(drop_duplicates(plan, stage, request.table.on_duplicate));
+  Names statements{create_stage(request, staged, stage), copy_to_stage(staged, stage)};
+  if (chooses_rows(request.table)) {
+    statements.push_back(drop_duplicates(plan, request.table, stage));
   }
   const auto copy_rows = [&](Mode mode, const Pairing& pairing) {
     for (const RowStatement& statement : row_statements(mode, plan, stage, definition, pairing)) {
@@ -157,30 +196,21 @@ void keep_empty_values(Plan& plan, const SourceShape& shape) {
 }  // namespace
 
 Probed probe(Connection& connection) {
-  const Assignment& assignment = connection.assignment();
-  const LoadRequest& request = assignment.request;
   Transaction transaction(connection);
-  const Place place = find_table(transaction, parse_table_name(request.table.name));
-  const Marks marks(transaction, place.oid, place.schema);
-  if (const auto first = marks.find_key(request.table.once)) {
-    return {.repeat = repeat_of(assignment, *first)};
-  }
-  check_table(request, place.display(), place.exists());
-  check_rights(transaction, place, find_stage_schema(transaction, place));
-  return {.bookmark = marks.bookmark(request.bookmark)};
+  NamedTable table(transaction);
+  return probe_table(table, connection.assignment(),
+                     [&] { check_rights(transaction, table.place(), table.stage_schema()); });
 }
 
 Plan make_plan(Connection& connection, const MakePlan& task) {
   const LoadRequest& request = connection.assignment().request;
   Transaction transaction(connection);
-  Place place = find_table(transaction, parse_table_name(request.table.name));
-  const std::string stage_schema = find_stage_schema(transaction, place);
-  // A rival with the same key has made the table since the probe, as publication will find.
-  if (request.table.mode == Mode::create &&
-      Marks(transaction, place.oid, stage_schema).find_key(request.table.once)) {
-    place.oid = 0;
-  }
-  const Definition definition = place.exists() ? read_definition(transaction, place) : Definition{};
+  NamedTable table(transaction);
+  const std::string stage_schema = table.stage_schema();
+  const auto columns = columns_to_plan(table, connection.assignment());
+  Place place = table.place();
+  if (!columns) place.oid = 0;
+  const Definition definition = columns ? table.definition() : Definition{};
   const TypeSystem types{
       .max_name_bytes = kMaxNameBytes,
       .max_columns = kMaxColumns,
@@ -189,22 +219,26 @@ Plan make_plan(Connection& connection, const MakePlan& task) {
       .holding = holding_type,
       .dialect = "postgresql"};
 
-  Plan plan =
-      plan_columns(request, task, place.display(),
-                   place.exists() ? std::optional(definition.columns) : std::nullopt, types);
+  Plan plan = plan_columns(request, task, place.display(), columns, types);
   avoid_system_columns(plan);
   keep_empty_values(plan, task.shape);
   plan.schema = place.schema;
   plan.table = place.table;
   plan.definition = definition.fingerprint;
   plan.row_bytes = kRowBytes;
-  if (keeps_source_order(request)) plan.max_writers = 1;
+  if (chooses_rows(request.table)) plan.max_writers = 1;
   choose_ledger(transaction, stage_schema, plan);
   prepare_widening(transaction, place, plan);
-  if (place.exists() && overwrites(request.table.mode)) collate_stage(transaction, place, plan);
+  if (place.exists() && overwrites(request.table.mode)) {
+    collate_stage(transaction, place, plan);
+    note_equalities(transaction, plan);
+  }
+  if (place.exists() && table.reacts()) plan.notes.push_back({std::string(kReactsNote), ""});
   check_merge_key(transaction, plan);
   check_rights(transaction, place, stage_schema, &plan);
   plan_values(transaction, task.shape, plan);
+  if (is_respelled_by_server(plan, task.shape))
+    plan.notes.push_back({std::string(kRespellsNote), ""});
   plan.statements = statements_of(transaction, place, plan, definition);
   return plan;
 }

@@ -6,6 +6,7 @@
 #include "worker/postgres/forget.h"
 #include "worker/postgres/plan.h"
 #include "worker/postgres/publish.h"
+#include "worker/postgres/snapshot.h"
 #include "worker/postgres/stage.h"
 #include "worker/postgres/statistics.h"
 #include "worker/postgres/sweep.h"
@@ -43,6 +44,9 @@ class PostgresTarget final : public Target {
   Digest audit_in_target(const Audit& task) override { return audits_.run(Arm::target, task); }
   std::optional<TargetArm> target_arm(const Plan&, std::span<const uint32_t>) override {
     return audits_.target_arm();
+  }
+  std::optional<Plan> plan_of_table(const Plan& plan) override {
+    return postgres::plan_of_table(plan);
   }
   TableSnapshot take_snapshot() override { return audits_.take_snapshot(); }
   void interrupt() noexcept override { connection_.cancel(); }

@@ -8,27 +8,17 @@
 #include "worker/postgres/errors.h"
 #include "worker/postgres/hold.h"
 #include "worker/postgres/keys.h"
-#include "worker/postgres/marks.h"
+#include "worker/postgres/named_table.h"
+#include "worker/postgres/rows.h"
 #include "worker/postgres/sequences.h"
 #include "worker/postgres/stage.h"
 #include "worker/postgres/statements.h"
+#include "worker/publish/merged_rows.h"
+#include "worker/publish/publish.h"
 #include "worker/target/modes.h"
 
 namespace waybill::postgres {
 namespace {
-
-void check_row_count(Transaction& transaction, const Batch& batch, uint64_t expected) {
-  const uint64_t staged = count_staged_rows(transaction, batch);
-  if (staged == expected) return;
-  const std::string why = fmt::format("holds {} rows where {} were read", staged, expected);
-  if (transaction.assignment().request.verify != Verify::count) {
-    throw_stage_lost(batch.stage(), why);
-  }
-  throw Error(codes::digest_mismatch,
-              fmt::format("the stage {} {}. Nothing was published. Find what else writes to it, "
-                          "and load again.",
-                          printable(batch.stage()), why));
-}
 
 // Runs the statements that give a new table its name.
 void claim_name(Transaction& transaction, const Plan& plan, const std::string& sql) {
@@ -51,100 +41,100 @@ void claim_name(Transaction& transaction, const Plan& plan, const std::string& s
   }
 }
 
-// Does what needs only the stage, so that the table is not locked for it. Returns how many rows
-// there are to write.
-uint64_t prepare_stage(Transaction& transaction, const Batch& batch, uint64_t rows) {
-  const Assignment& assignment = transaction.assignment();
-  const Mode mode = assignment.request.table.mode;
-  if (mode == Mode::replace) check_shrink(assignment, 0, rows);
-  // With the server's default, a join or an index of a million rows goes through temporary files.
-  transaction.run(
-      "SELECT set_config(name, '128MB', true) FROM "
-      "unnest('{work_mem,maintenance_work_mem}'::text[])"
-      " name WHERE pg_size_bytes(current_setting(name)) < pg_size_bytes('128MB')");
-  check_conversions(transaction, batch);
-  if (mode != Mode::merge) return rows;
-  const Plan& plan = plan_of(assignment);
-  analyze_stage(transaction, batch, plan.merge_key.columns);
-  if (!keeps_source_order(assignment.request)) return rows;
-  const OnDuplicate keep = assignment.request.table.on_duplicate;
-  return rows - transaction.run(drop_duplicates(plan, batch.stage(), keep)).rows_changed();
-}
+class Writer final : public TableWriter {
+ public:
+  Writer(Transaction& transaction, const Batch& batch)
+      : transaction_(transaction),
+        batch_(batch),
+        request_(transaction.assignment().request),
+        plan_(plan_of(transaction.assignment())),
+        table_(transaction, {NamePart{plan_.schema, plan_.schema}, {plan_.table, plan_.table}},
+               batch.ledger().schema) {}
 
-Place find_planned_table(Transaction& transaction, const Plan& plan) {
-  return find_table(transaction, {NamePart{plan.schema, plan.schema}, {plan.table, plan.table}});
-}
+  Table& table() override { return table_; }
 
-std::optional<Publication> find_repeat(Transaction& transaction, const Batch& batch) {
-  const Assignment& assignment = transaction.assignment();
-  if (assignment.request.table.once.empty()) return std::nullopt;
-  const Place place = find_planned_table(transaction, plan_of(assignment));
-  const auto first =
-      Marks(transaction, place.oid, batch.ledger().schema).find_key(assignment.request.table.once);
-  if (!first) return std::nullopt;
-  transaction.run("DROP TABLE " + batch.stage());
-  return repeat_of(assignment, *first);
-}
-
-void make_table(Transaction& transaction, const Batch& batch, uint64_t rows,
-                Publication& publication) {
-  const Plan& plan = plan_of(transaction.assignment());
-  if (transaction.assignment().request.table.mode == Mode::merge)
-    check_duplicates(transaction, batch);
-  if (stage_can_become_table(transaction.assignment().request, plan)) {
-    claim_name(transaction, plan, rename_stage(plan, batch.stage()));
-    publication.rows_inserted = rows;
-  } else {
-    claim_name(transaction, plan, create_table(plan));
-    write_rows(transaction, batch, Mode::append, {}, rows, publication);
-    transaction.run("DROP TABLE " + batch.stage());
-  }
-  for (const std::string& statement : build_indexes(plan)) transaction.run(statement);
-}
-
-void change_table(Transaction& transaction, const Batch& batch, const Place& place, uint64_t rows,
-                  Publication& publication) {
-  const Assignment& assignment = transaction.assignment();
-  write_rows(transaction, batch, assignment.request.table.mode, hold_table(transaction, place),
-             rows, publication);
-  for (std::string& warning : advance_sequences(transaction, plan_of(assignment), batch)) {
-    publication.warnings.push_back(std::move(warning));
-  }
-  transaction.run("DROP TABLE " + batch.stage());
-}
-
-Publication publish_stage(Transaction& transaction, const Batch& batch, const Publish& task) {
-  const Assignment& assignment = transaction.assignment();
-  const LoadRequest& request = assignment.request;
-  const Plan& plan = plan_of(assignment);
-  // A repeat is not refused for its rows, so the key is looked for before they are, and again
-  // after.
-  if (auto repeat = find_repeat(transaction, batch)) return *repeat;
-  const uint64_t rows = prepare_stage(transaction, batch, task.totals.digest.rows);
-  transaction.run(take_exclusive(name_lock(plan.schema, plan.table)));
-  if (auto repeat = find_repeat(transaction, batch)) return *repeat;
-
-  const Place place = find_planned_table(transaction, plan);
-  if (!place.exists() && !plan.creates) throw_table_changed(plan, "was dropped");
-  check_table(request, plan.display, place.exists());
-  const Marks marks(transaction, place.oid, batch.ledger().schema);
-  if (assignment.recovered && overwrites(request.table.mode) && marks.superseded()) {
-    refuse_superseded(assignment);
-  }
-  if (!request.bookmark.empty()) {
-    check_bookmark(assignment, task.bookmark, marks.bookmark(request.bookmark));
+  void prepare() override {
+    // With the server's default, a join or an index of a million rows goes through temporary files.
+    transaction_.run(
+        "SELECT set_config(name, '128MB', true) FROM "
+        "unnest('{work_mem,maintenance_work_mem}'::text[])"
+        " name WHERE pg_size_bytes(current_setting(name)) < pg_size_bytes('128MB')");
+    check_conversions(transaction_, batch_);
   }
 
-  Publication publication{.totals = task.totals, .created = !place.exists()};
-  if (place.exists()) {
-    change_table(transaction, batch, place, rows, publication);
-  } else {
-    make_table(transaction, batch, rows, publication);
+  uint64_t choose_rows(uint64_t staged) override {
+    if (request_.table.mode != Mode::merge) return staged;
+    analyze_stage(transaction_, batch_, plan_.merge_key.columns);
+    if (!chooses_rows(request_.table)) return staged;
+    return staged -
+           transaction_.run(drop_duplicates(plan_, request_.table, batch_.stage())).rows_changed();
   }
-  Marks(transaction, find_planned_table(transaction, plan).oid, batch.ledger().schema)
-      .record(task.bookmark);
-  return publication;
-}
+
+  void lock_name() override {
+    transaction_.run(take_exclusive(name_lock(plan_.schema, plan_.table)));
+    table_.look_again();
+  }
+
+  void hold() override {
+    if (!table_.exists()) return;
+    held_ = hold_table(transaction_, table_.place());
+    table_.define(held_.definition);
+    sequences_ = plan_sequences(transaction_, table_, batch_);
+  }
+
+  Written write(uint64_t rows) override {
+    if (!table_.exists()) return make_table(rows);
+    if (const std::string alteration = alter_table(plan_); !alteration.empty()) {
+      transaction_.run(alteration);
+    }
+    const Written written = write_rows(transaction_, batch_, request_.table.mode, held_, rows);
+    table_.define(held_.definition);
+    return written;
+  }
+
+  void finish(Publication& publication) override {
+    if (!sequences_.moves.empty()) transaction_.run(sequences_.moves);
+    publication.warnings = sequences_.warnings;
+  }
+
+  std::string scope() override { return in_scope(plan_); }
+
+  // A type such as json has no equality, so what the server converts is compared as it prints it.
+  Comparison comparison() override {
+    Comparison sql{.stage = batch_.stage() + " s",
+                   .same_key = same_key(plan_, plan_.merge_key.columns)};
+    for (size_t i = 0; i < plan_.routes.size(); ++i) {
+      const Column& column = plan_.encoding.columns[i];
+      const bool converted = !plan_.routes[i].cast.empty();
+      sql.staged.push_back(staged_value(plan_, column.name) +
+                           (converted ? "::" + column.type + "::text" : ""));
+      sql.stored.push_back("t." + quote_name(column.name) + (converted ? "::text" : ""));
+    }
+    return sql;
+  }
+
+ private:
+  Written make_table(uint64_t rows) {
+    if (request_.table.mode == Mode::merge) check_duplicates(transaction_, batch_);
+    if (stage_can_become_table(request_, plan_)) {
+      claim_name(transaction_, plan_, rename_stage(plan_, batch_.stage()));
+    } else {
+      claim_name(transaction_, plan_, create_table(plan_));
+      rows = write_rows(transaction_, batch_, Mode::append, held_, rows).inserted;
+    }
+    for (const std::string& statement : build_indexes(plan_)) transaction_.run(statement);
+    table_.look_again();
+    return {.inserted = rows};
+  }
+
+  Transaction& transaction_;
+  const Batch& batch_;
+  const LoadRequest& request_;
+  const Plan& plan_;
+  NamedTable table_;
+  HeldTable held_;
+  SequenceMoves sequences_;
+};
 
 }  // namespace
 
@@ -164,9 +154,12 @@ Publication publish(Connection& connection, const Publish& task) {
       Batch::read_record(run_on_stage(transaction, batch, lock_stage + batch.select_record())),
       task.fence);
   check_totals(transaction, batch, task.totals);
-  check_row_count(transaction, batch, task.totals.digest.rows);
+  check_staged_rows(connection.assignment(), batch.stage(), count_staged_rows(transaction, batch),
+                    task.totals.digest.rows);
 
-  Publication publication = publish_stage(transaction, batch, task);
+  Writer writer(transaction, batch);
+  Publication publication = publish_rows(writer, connection.assignment(), task);
+  transaction.run("DROP TABLE IF EXISTS " + batch.stage());  // It may have become the table.
   batch.record_publication(transaction, publication);
   fault::point("target.before_publish_commit");
   transaction.commit();

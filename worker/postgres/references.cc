@@ -14,13 +14,27 @@ std::vector<Reference> find_references(Transaction& transaction, uint64_t table)
       " conrelid IN (TABLE members), has_schema_privilege(n.oid, 'USAGE')"
       "  AND has_column_privilege(conrelid, theirs.attnum, 'SELECT')"
       "  AND NOT row_security_active(conrelid),"
-      " confdeltype NOT IN ('a', 'r') OR confupdtype NOT IN ('a', 'r')"
+      " confdeltype NOT IN ('a', 'r') OR confupdtype NOT IN ('a', 'r'),"
+      " (to_jsonb(k) ->> 'conperiod')::boolean,"
+      " concat('::' || format_type(nullif(oprleft, lefts.open), -1), ' OPERATOR(',"
+      "  oprnamespace::regnamespace, '.', oprname, ') '),"
+      " concat('::' || format_type(nullif(oprright, rights.open), -1), (SELECT format("
+      "  ' COLLATE %s.%I', collnamespace::regnamespace, collname) FROM pg_collation"
+      "  WHERE oid = ours.attcollation AND NOT collisdeterministic)),"
+      " has_schema_privilege(oprnamespace, 'USAGE')"
       " FROM pg_constraint k JOIN pg_class c ON c.oid = conrelid"
       " JOIN pg_namespace n ON n.oid = relnamespace"
-      " CROSS JOIN unnest(conkey, confkey) WITH ORDINALITY pair (their, our, place)"
+      " CROSS JOIN unnest(conkey, confkey, conpfeqop) WITH ORDINALITY pair (their, our, op, place)"
+      " JOIN pg_operator o ON o.oid = op"
+      // A type such as anyarray takes no cast.
+      " LEFT JOIN (SELECT oid FROM pg_type WHERE typtype = 'p') lefts (open) ON lefts.open = "
+      "oprleft"
+      " LEFT JOIN (SELECT oid FROM pg_type WHERE typtype = 'p') rights (open)"
+      "  ON rights.open = oprright"
       " JOIN pg_attribute theirs ON theirs.attrelid = conrelid AND theirs.attnum = their"
       " JOIN pg_attribute ours ON ours.attrelid = confrelid AND ours.attnum = our"
-      " WHERE contype = 'f' AND confrelid IN (TABLE members) AND NOT EXISTS ("
+      " WHERE contype = 'f' AND confrelid IN (TABLE members)"
+      " AND (to_jsonb(k) ->> 'conenforced')::boolean IS NOT FALSE AND NOT EXISTS ("
       "  SELECT FROM pg_constraint parent WHERE parent.oid = k.conparentid"
       "  AND parent.confrelid IN (TABLE members))"
       " ORDER BY k.oid, pair.place",
@@ -34,13 +48,16 @@ std::vector<Reference> find_references(Transaction& transaction, uint64_t table)
                             .display = result.text(row, 3) + '.' + result.text(row, 4),
                             .from_itself = result.boolean(row, 7),
                             .readable = true,
-                            .acts = result.boolean(row, 9)});
+                            .acts = result.boolean(row, 9),
+                            .temporal = result.boolean(row, 10)});
     }
     Reference& reference = references.back();
     reference.columns.push_back(result.text(row, 5));
     reference.key.push_back(result.text(row, 6));
+    reference.comparisons.emplace_back(result.text(row, 11), result.text(row, 12));
     // Rights and row security have been checked for the table itself.
-    reference.readable = reference.from_itself || (reference.readable && result.boolean(row, 8));
+    reference.readable = reference.readable && result.boolean(row, 13) &&
+                         (reference.from_itself || result.boolean(row, 8));
   }
   return references;
 }
@@ -69,7 +86,9 @@ Pairing pair_by(Mode mode, const Plan& plan, const Definition& definition,
                 const std::vector<Reference>& references, const Names& key) {
   if (key.empty()) return {};
   Pairing pairing{.key = key,
-                  .all_at_once = std::ranges::any_of(references, &Reference::from_itself)};
+                  .all_at_once = std::ranges::any_of(references, [](const Reference& it) {
+                    return it.from_itself || it.temporal;
+                  })};
   if (mode == Mode::merge) return pairing;
   for (const TableColumn& column : definition.columns) {
     const bool referenced = std::ranges::any_of(references, [&](const Reference& reference) {

@@ -16,9 +16,12 @@ struct Reference {
   std::string display;
   Names columns;  // The referrer's,
   Names key;      // and the table's that they refer to.
+  // For each column, how the server compares it for this key: `KEY before VALUE after`.
+  std::vector<std::pair<std::string, std::string>> comparisons;
   bool from_itself = false;
   bool readable = false;  // This role can see every row of the referrer.
   bool acts = false;      // A change of the key changes the referrer, where others would fail.
+  bool temporal = false;  // It has a PERIOD, which several rows may cover together.
 };
 
 std::vector<Reference> find_references(Transaction& transaction, uint64_t table);

@@ -38,6 +38,17 @@ class Grants {
             rights);
   }
 
+  // Before PostgreSQL 13, locking a table takes rights on its partitions and heirs too.
+  void on_members(const Place& place, const Names& rights) {
+    constexpr int kLocksByParent = 130000;
+    if (transaction_.connection().server_version() >= kLocksByParent) return;
+    const Result found =
+        transaction_.run(fmt::format("SELECT member::regclass FROM ({}) members WHERE member <> {}"
+                                     " AND NOT has_table_privilege(member, '{}')",
+                                     family_of(place.oid), place.oid, rights.back()));
+    for (int row = 0; row < found.rows(); ++row) add(rights.back(), found.text(row, 0));
+  }
+
   // Those that give the defaults of columns that the plan lacks or, with no plan, of any.
   void on_sequences(const Place& place, const Plan* plan) {
     const Result found = transaction_.run(fmt::format(
@@ -115,8 +126,7 @@ Names table_rights(Transaction& transaction, const Place& place) {
   if (!find_references(transaction, place.oid).empty()) {
     return {"SELECT", "INSERT", "UPDATE", "DELETE"};
   }
-  if (options.mode == Mode::window || options.max_shrink < 100 ||
-      read_definition(transaction, place).may_spare_rows) {
+  if (options.mode == Mode::window || read_definition(transaction, place).may_spare_rows) {
     return {"SELECT", "INSERT", "DELETE"};
   }
   return {"INSERT", "DELETE"};
@@ -148,6 +158,27 @@ void check_row_security(Transaction& transaction, const Place& place, const Name
                           name_of(transaction.assignment().request.table.mode)));
 }
 
+// The server would refuse only the first row that is deleted or updated.
+void check_replica_identity(Transaction& transaction, const Place& place, const Names& rights) {
+  const auto needs = [&](const char* right) { return std::ranges::count(rights, right) > 0; };
+  if (!needs("UPDATE") && !needs("DELETE")) return;
+  const Result found = transaction.run(fmt::format(
+      "WITH members AS ({}) SELECT c.oid::regclass, pubname FROM pg_publication p, pg_class c"
+      " WHERE c.oid IN (TABLE members) AND relkind = 'r' AND (pubupdate AND {} OR pubdelete AND {})"
+      " AND relreplident <> 'f' AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND"
+      "  CASE relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident END)"
+      " AND EXISTS (SELECT FROM pg_get_publication_tables(pubname::text) published (relid)"
+      "  WHERE relid IN (c.oid, pg_partition_root(c.oid))) LIMIT 1",
+      family_of(place.oid), needs("UPDATE"), needs("DELETE")));
+  if (found.rows() == 0) return;
+  throw Error(
+      codes::unsuitable_table,
+      fmt::format("the publication {} has the table {}, which has no replica identity, so "
+                  "its rows cannot be deleted or updated. Give it a primary key, or run: "
+                  "ALTER TABLE {} REPLICA IDENTITY FULL;",
+                  quote(found.text(0, 1)), quote(found.text(0, 0)), printable(found.text(0, 0))));
+}
+
 void check_ownership(Transaction& transaction, const Place& place, const Plan& plan,
                      const std::string& role) {
   const std::string alteration = alter_table(plan);
@@ -174,6 +205,7 @@ void check_rights(Transaction& transaction, const Place& place, const std::strin
 
   const Names rights = table_rights(transaction, place);
   grants.on_table(place, rights);
+  grants.on_members(place, rights);
   // Without a plan these may not be needed. But one who must ask the owner should ask only once.
   if (plan != nullptr || !grants.empty()) {
     grants.on_sequences(place, plan);
@@ -182,7 +214,14 @@ void check_rights(Transaction& transaction, const Place& place, const std::strin
   grants.refuse_if_any("load", place,
                        can_stage || stage_schema != place.schema ? "" : kScratchHint);
   check_row_security(transaction, place, rights, grants.role());
-  if (plan != nullptr) check_ownership(transaction, place, *plan, grants.role());
+  if (plan != nullptr) return check_ownership(transaction, place, *plan, grants.role());
+  check_replica_identity(transaction, place, rights);
+}
+
+bool may_read(Transaction& transaction, const Place& place) {
+  return transaction.run(fmt::format("SELECT has_table_privilege({}::oid, 'SELECT')", place.oid))
+             .boolean(0, 0) &&
+         !may_hide_rows(transaction, place, {"SELECT"});
 }
 
 void check_right_to_audit(Transaction& transaction, const Place& place) {

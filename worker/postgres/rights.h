@@ -12,6 +12,9 @@ namespace waybill::postgres {
 void check_rights(Transaction& transaction, const Place& place, const std::string& stage_schema,
                   const Plan* plan = nullptr);
 
+// Whether the role may read the table, and sees all its rows.
+bool may_read(Transaction& transaction, const Place& place);
+
 // That the role may read the table, and sees all its rows.
 void check_right_to_audit(Transaction& transaction, const Place& place);
 

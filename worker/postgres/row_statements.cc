@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <functional>
 
+#include "worker/publish/merged_rows.h"
+#include "worker/target/modes.h"
+
 namespace waybill::postgres {
 namespace {
 
@@ -24,14 +27,16 @@ std::string paired(const Plan& plan, const Names& key) {
   return same_key(plan, key) + (plan.encoding.window ? " AND " + in_scope(plan) : "");
 }
 
-std::string delete_rows(const Plan& plan, std::string_view stage, const Names& key) {
+std::string delete_rows(const Plan& plan, std::string_view stage, const Definition& definition,
+                        const Names& key) {
   Names conditions;
   if (plan.encoding.window) conditions.push_back(in_scope(plan));
   if (!key.empty()) {
     conditions.push_back(
         fmt::format("NOT EXISTS (SELECT FROM {} s WHERE {})", stage, same_key(plan, key)));
   }
-  return fmt::format("DELETE FROM {} t{}{}", table_of(plan), conditions.empty() ? "" : " WHERE ",
+  return fmt::format("DELETE FROM {}{}{}", rows_of(plan, definition),
+                     conditions.empty() ? "" : " WHERE ",
                      join(conditions, " AND ", std::identity()));
 }
 
@@ -39,16 +44,19 @@ std::string delete_rows(const Plan& plan, std::string_view stage, const Names& k
 std::string update_rows(const Plan& plan, std::string_view stage, const Definition& definition,
                         const Pairing& pairing) {
   Names assignments;
-  for (const Column& column : plan.encoding.columns) {
+  for (size_t i = 0; i < plan.routes.size(); ++i) {
+    const Column& column = plan.encoding.columns[i];
     if (is_among(pairing.key, column.name) || is_among(definition.always_identity, column.name)) {
       continue;
     }
-    assignments.push_back(quote_name(column.name) + " = " + staged_value(plan, column.name));
+    const std::string name = quote_name(column.name);
+    assignments.push_back(name + " = " +
+                          merged_value(plan, i, staged_value(plan, column.name), "t." + name));
   }
   for (const std::string& name : pairing.reset)
     assignments.push_back(quote_name(name) + " = DEFAULT");
   if (assignments.empty()) return "";
-  return fmt::format("UPDATE {} t SET {} FROM {} s WHERE {}", table_of(plan),
+  return fmt::format("UPDATE {} SET {} FROM {} s WHERE {}", rows_of(plan, definition),
                      join(assignments, ", ", std::identity()), stage, paired(plan, pairing.key));
 }
 
@@ -58,14 +66,18 @@ std::string insert_rows(const Plan& plan, std::string_view stage, const Definiti
   const bool overrides = std::ranges::any_of(columns, [&](const Column& column) {
     return is_among(definition.always_identity, column.name);
   });
-  return fmt::format(
-      "INSERT INTO {} ({}){} SELECT {} FROM {} s{}", table_of(plan), column_list(plan),
-      overrides ? " OVERRIDING SYSTEM VALUE" : "",
-      join(columns, ", ", [&](const Column& column) { return staged_value(plan, column.name); }),
-      stage,
-      key.empty() ? ""
-                  : fmt::format(" WHERE NOT EXISTS (SELECT FROM {} t WHERE {})", table_of(plan),
-                                paired(plan, key)));
+  Names values;
+  for (size_t i = 0; i < columns.size(); ++i) {
+    const auto old = std::ranges::find(definition.columns, columns[i].name, &TableColumn::name);
+    values.push_back(merged_value(plan, i, staged_value(plan, columns[i].name),
+                                  old == definition.columns.end() ? "NULL" : old->default_value));
+  }
+  return fmt::format("INSERT INTO {} ({}){} SELECT {} FROM {} s{}", table_of(plan),
+                     column_list(plan), overrides ? " OVERRIDING SYSTEM VALUE" : "",
+                     join(values, ", ", std::identity()), stage,
+                     key.empty() ? ""
+                                 : fmt::format(" WHERE NOT EXISTS (SELECT FROM {} WHERE {})",
+                                               rows_of(plan, definition), paired(plan, key)));
 }
 
 // Each part runs when its count is asked for, and so in this order.
@@ -88,6 +100,10 @@ std::string staged_value(const Plan& plan, std::string_view column, std::string_
   return fmt::format("{}.{}{}{}", alias, quote_name(column), cast.empty() ? "" : "::", cast);
 }
 
+std::string rows_of(const Plan& plan, const Definition& definition) {
+  return fmt::format("{}{} t", definition.own_rows ? "ONLY " : "", table_of(plan));
+}
+
 std::string in_scope(const Plan& plan, std::string_view alias) {
   if (!plan.encoding.window) return "true";
   const Window& window = *plan.encoding.window;
@@ -99,15 +115,17 @@ std::string in_scope(const Plan& plan, std::string_view alias) {
 
 std::string same_key(const Plan& plan, const Names& key) {
   return join(key, " AND ", [&](const std::string& name) {
-    return fmt::format("t.{} = {}", quote_name(name), staged_value(plan, name));
+    const std::string equals = note(plan, kEqualsNote + name);
+    return fmt::format("t.{} {} {}", quote_name(name), equals.empty() ? "=" : equals,
+                       staged_value(plan, name));
   });
 }
 
 std::vector<RowStatement> row_statements(Mode mode, const Plan& plan, std::string_view stage,
                                          const Definition& definition, const Pairing& pairing) {
   std::vector<RowStatement> statements;
-  if (mode == Mode::replace || mode == Mode::window) {
-    statements.push_back({Counts::deleted, delete_rows(plan, stage, pairing.key)});
+  if (replaces(mode)) {
+    statements.push_back({Counts::deleted, delete_rows(plan, stage, definition, pairing.key)});
   }
   if (!pairing.key.empty()) {
     std::string update = update_rows(plan, stage, definition, pairing);
@@ -119,14 +137,24 @@ std::vector<RowStatement> row_statements(Mode mode, const Plan& plan, std::strin
   return {as_one_statement(statements)};
 }
 
-std::string drop_duplicates(const Plan& plan, std::string_view stage, OnDuplicate keep) {
+std::string chosen_of_stage(const Plan& plan, const TableOptions& options, std::string_view stage) {
+  KeyedStage keyed{.table = std::string(stage), .order = std::string(kOrderColumn)};
+  for (const std::string& name : plan.merge_key.columns)
+    keyed.key.push_back(staged_value(plan, name));
+  return chosen_rows(plan, options, keyed);
+}
+
+std::string drop_duplicates(const Plan& plan, const TableOptions& options, std::string_view stage) {
+  const std::string chosen = chosen_of_stage(plan, options, stage);
+  const Names names = staged_names(plan);
+  const std::string fold = fmt::format(
+      ", folded AS (UPDATE {0} s SET {1} FROM chosen c WHERE s.{2} = c.{2} AND {3} > 1)", stage,
+      join(names, ", ", [](const auto& name) { return fmt::format("{0} = c.{0}", name); }),
+      kOrderColumn, kRowsColumn);
   return fmt::format(
-      "DELETE FROM {0} WHERE {1} IN (SELECT {1} FROM (SELECT {1}, row_number() OVER"
-      " (PARTITION BY {2} ORDER BY {1}{3}) FROM {0} s) ranked WHERE row_number > 1)",
-      stage, kOrderColumn,
-      join(plan.merge_key.columns, ", ",
-           [&](const std::string& name) { return staged_value(plan, name); }),
-      keep == OnDuplicate::last ? " DESC" : "");
+      "WITH chosen AS ({0}){1} DELETE FROM {2} s WHERE NOT EXISTS ("
+      "SELECT FROM chosen c WHERE c.{3} = s.{3})",
+      chosen, folds_rows(plan, options) ? fold : "", stage, kOrderColumn);
 }
 
 }  // namespace waybill::postgres

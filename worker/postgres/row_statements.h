@@ -16,8 +16,15 @@ namespace waybill::postgres {
 // silence; the assignment checks instead.
 std::string staged_value(const Plan& plan, std::string_view column, std::string_view alias = "s");
 
+// The table as `t`, for a FROM.
+std::string rows_of(const Plan& plan, const Definition& definition);
+
 // Whether a row of the table is one that the load replaces: `true` unless there is a window.
 std::string in_scope(const Plan& plan, std::string_view alias = "t");
+
+// With a column's name after it, a plan's note of the operator by which its type is equal, if the
+// search path may lack that.
+inline constexpr const char* kEqualsNote = "equals ";
 
 // That `s` and `t` agree in these columns.
 std::string same_key(const Plan& plan, const Names& key);
@@ -38,7 +45,8 @@ struct RowStatement {
 std::vector<RowStatement> row_statements(Mode mode, const Plan& plan, std::string_view stage,
                                          const Definition& definition, const Pairing& pairing);
 
-// Leaves the first or last row of each merge key.
-std::string drop_duplicates(const Plan& plan, std::string_view stage, OnDuplicate keep);
+// `chosen_rows` of the stage, and a statement that leaves only those in it.
+std::string chosen_of_stage(const Plan& plan, const TableOptions& options, std::string_view stage);
+std::string drop_duplicates(const Plan& plan, const TableOptions& options, std::string_view stage);
 
 }  // namespace waybill::postgres

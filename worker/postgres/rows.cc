@@ -13,12 +13,6 @@
 namespace waybill::postgres {
 namespace {
 
-uint64_t count_in_scope(Transaction& transaction, const Plan& plan) {
-  return transaction
-      .run(fmt::format("SELECT count(*) FROM {} t WHERE {}", table_of(plan), in_scope(plan)))
-      .count(0, 0);
-}
-
 [[noreturn]] void refuse_unseen_reference(const Plan& plan, const Reference& reference) {
   throw Error(
       codes::row_still_referenced,
@@ -31,12 +25,13 @@ uint64_t count_in_scope(Transaction& transaction, const Plan& plan) {
 
 // A role with rights on one table cannot look into those that refer to it. But it can ask how many
 // of their rows its own transaction has changed, and so learn of a cascade in time to roll back.
+// The others are watched as well, unless a trigger might be what changes them.
 class CascadeWatch {
  public:
-  CascadeWatch(Transaction& transaction, const std::vector<Reference>& references)
-      : transaction_(transaction) {
-    for (const Reference& reference : references) {
-      if (!reference.readable && reference.acts) {
+  CascadeWatch(Transaction& transaction, const HeldTable& table) : transaction_(transaction) {
+    const bool all = table.definition.is_plain && table.definition.counts_rows;
+    for (const Reference& reference : table.references) {
+      if (reference.acts && !reference.from_itself && (all || !reference.readable)) {
         watched_.emplace_back(&reference, changes(reference));
       }
     }
@@ -73,20 +68,20 @@ class CascadeWatch {
 
 // Stops once `enough` rows have been updated, if that leaves none to insert.
 void run_row_statements(Transaction& transaction, const std::vector<RowStatement>& statements,
-                        Publication& publication, std::optional<uint64_t> enough = std::nullopt) {
+                        Written& written, std::optional<uint64_t> enough = std::nullopt) {
   // What can wait is checked once, against the finished table.
   transaction.run("SET CONSTRAINTS ALL DEFERRED");
   for (const RowStatement& statement : statements) {
-    if (publication.rows_updated == enough) break;
+    if (written.updated == enough) break;
     const Result result = transaction.run(statement.sql);
     switch (statement.counts) {
-      case RowStatement::Counts::deleted: publication.rows_deleted = result.rows_changed(); break;
-      case RowStatement::Counts::updated: publication.rows_updated = result.rows_changed(); break;
-      case RowStatement::Counts::inserted: publication.rows_inserted = result.rows_changed(); break;
+      case RowStatement::Counts::deleted: written.deleted = result.rows_changed(); break;
+      case RowStatement::Counts::updated: written.updated = result.rows_changed(); break;
+      case RowStatement::Counts::inserted: written.inserted = result.rows_changed(); break;
       case RowStatement::Counts::all:
-        publication.rows_deleted = result.count(0, 0);
-        publication.rows_updated = result.count(0, 1);
-        publication.rows_inserted = result.count(0, 2);
+        written.deleted = result.count(0, 0);
+        written.updated = result.count(0, 1);
+        written.inserted = result.count(0, 2);
     }
   }
   // A deferred constraint must speak before a sequence moves, since that cannot be undone.
@@ -95,14 +90,15 @@ void run_row_statements(Transaction& transaction, const std::vector<RowStatement
 
 // A foreign key that does not cascade speaks for itself, where its table could not be read.
 void replace_rows(Transaction& transaction, const std::vector<RowStatement>& statements,
-                  const std::vector<Reference>& references, Publication& publication) {
-  const CascadeWatch watch(transaction, references);
+                  const HeldTable& table, Written& written) {
+  const std::vector<Reference>& references = table.references;
+  const CascadeWatch watch(transaction, table);
   try {
-    run_row_statements(transaction, statements, publication);
+    run_row_statements(transaction, statements, written);
   } catch (const ServerError& error) {
     if (error.state() != sqlstate::kForeignKey && error.state() != sqlstate::kRestrict) throw;
     const auto broken = std::ranges::find(references, error.constraint(), &Reference::constraint);
-    if (broken == references.end() || broken->readable) throw;
+    if (broken == references.end() || (broken->readable && !broken->temporal)) throw;
     refuse_unseen_reference(plan_of(transaction.assignment()), *broken);
   }
   watch.check();
@@ -111,15 +107,14 @@ void replace_rows(Transaction& transaction, const std::vector<RowStatement>& sta
 // Under a unique index a key that comes twice shows by itself: its rows collide if it is new, and
 // count as one if it is not. So the stage is searched only then, which saves a pass over it.
 void merge_rows(Transaction& transaction, const Batch& batch, const HeldTable& table,
-                const std::vector<RowStatement>& statements, uint64_t rows,
-                Publication& publication) {
+                const std::vector<RowStatement>& statements, uint64_t rows, Written& written) {
   if (!table.definition.is_plain || !enforces_merge_key(transaction, table.oid)) {
     check_duplicates(transaction, batch);
-    return run_row_statements(transaction, statements, publication);
+    return run_row_statements(transaction, statements, written);
   }
   transaction.run("SAVEPOINT merging");
   try {
-    run_row_statements(transaction, statements, publication, rows);
+    run_row_statements(transaction, statements, written, rows);
   } catch (const ServerError& error) {
     if (error.state() != sqlstate::kUnique) throw;
     transaction.run("ROLLBACK TO merging");
@@ -127,75 +122,110 @@ void merge_rows(Transaction& transaction, const Batch& batch, const HeldTable& t
     throw;
   }
   transaction.run("RELEASE merging");
-  if (publication.rows_updated + publication.rows_inserted < rows)
-    check_duplicates(transaction, batch);
+  if (written.updated + written.inserted < rows) check_duplicates(transaction, batch);
 }
 
-// Looks at the result where the counts alone cannot vouch for it.
-void check_replacement(Transaction& transaction, const HeldTable& table, uint64_t rows,
-                       Publication& publication) {
+// A reference of the table to itself may have a default, which the stage does not show.
+void check_own_cascades(Transaction& transaction, const HeldTable& table, const Written& written) {
   const Plan& plan = plan_of(transaction.assignment());
-  // Such a reference has a default that the stage does not show.
   const auto unchecked = std::ranges::find_if(table.references, [&](const Reference& reference) {
-    return reference.from_itself && reference.acts && !supplies(plan, reference.columns);
+    return reference.from_itself && reference.acts &&
+           (!reference.readable || !supplies(plan, reference.columns));
   });
-  const bool may_cascade = unchecked != table.references.end();
-  if (!may_cascade && !table.definition.may_spare_rows) return;
-  const uint64_t present = count_in_scope(transaction, plan);
-  if (may_cascade && present < publication.rows_updated + publication.rows_inserted) {
+  if (unchecked == table.references.end()) return;
+  const Result present = transaction.run(fmt::format(
+      "SELECT count(*) FROM {} WHERE {}", rows_of(plan, table.definition), in_scope(plan)));
+  if (present.count(0, 0) < written.updated + written.inserted) {
     refuse_unseen_reference(plan, *unchecked);
   }
-  if (present > rows) {
-    publication.warnings.push_back(fmt::format(
-        "{} rows of {} stand where {} were loaded. Its triggers or rules kept or added the rest.",
-        present, quote(plan.display), rows));
-  }
 }
 
-bool sets_nothing(const Plan& plan, const Definition& definition, const Pairing& pairing) {
-  const auto is_fixed = [&](const Column& column) {
-    return std::ranges::count(pairing.key, column.name) > 0 ||
-           std::ranges::count(definition.always_identity, column.name) > 0;
-  };
-  return !pairing.key.empty() && pairing.reset.empty() &&
-         std::ranges::all_of(plan.encoding.columns, is_fixed);
-}
-
-}  // namespace
-
-void write_rows(Transaction& transaction, const Batch& batch, Mode mode, const HeldTable& table,
-                uint64_t rows, Publication& publication) {
-  const Assignment& assignment = transaction.assignment();
-  const Plan& plan = plan_of(assignment);
-  const bool replaces = mode == Mode::replace || mode == Mode::window;
-  if (replaces && assignment.request.table.max_shrink < 100) {
-    check_shrink(assignment, count_in_scope(transaction, plan), rows);
-  }
+Written run_mode(Transaction& transaction, const Batch& batch, Mode mode, const HeldTable& table,
+                 uint64_t rows) {
+  const Plan& plan = plan_of(transaction.assignment());
   Names key;
   if (mode == Mode::merge) key = plan.merge_key.columns;
-  if (replaces && !table.references.empty()) {
-    key = choose_key(transaction, batch, table.oid, table.references);
-  }
+  if (replaces(mode) && !table.references.empty()) key = choose_key(transaction, batch, table);
   check_identities(transaction, batch, table.definition, key);
 
   const Pairing pairing = pair_by(mode, plan, table.definition, table.references, key);
   const auto statements = row_statements(mode, plan, batch.stage(), table.definition, pairing);
-  if (replaces) {
-    replace_rows(transaction, statements, table.references, publication);
-    check_replacement(transaction, table, rows, publication);
+  Written written;
+  if (replaces(mode)) {
+    replace_rows(transaction, statements, table, written);
+    check_own_cascades(transaction, table, written);
   } else if (mode == Mode::merge) {
-    merge_rows(transaction, batch, table, statements, rows, publication);
+    merge_rows(transaction, batch, table, statements, rows, written);
   } else {
-    run_row_statements(transaction, statements, publication);
+    run_row_statements(transaction, statements, written);
   }
+  return written;
+}
 
-  const uint64_t written = publication.rows_inserted + publication.rows_updated;
-  if (written < rows && !sets_nothing(plan, table.definition, pairing)) {
-    publication.warnings.push_back(fmt::format(
-        "the server counted {} of {} rows as written to {}. Its triggers or rules dropped the "
-        "rest, or sent them elsewhere.",
-        written, rows, quote(plan.display)));
+// What the server has counted for this backend, in statements that were rolled back too.
+struct Growth {
+  int64_t rows = 0;            // Of the table with its partitions and heirs.
+  int64_t given_to_heirs = 0;  // Whether they stayed or not.
+};
+
+Growth measure_growth(Transaction& transaction, uint64_t table) {
+  const Result counted =
+      transaction.run(fmt::format("SELECT sum(pg_stat_get_xact_tuples_inserted(member) - "
+                                  "pg_stat_get_xact_tuples_deleted(member)),"
+                                  " sum(pg_stat_get_xact_tuples_inserted(member)) FILTER (WHERE "
+                                  "member <> {}) FROM ({}) members",
+                                  table, family_of(table)));
+  return {.rows = counted.integer(0, 0), .given_to_heirs = counted.integer(0, 1)};
+}
+
+// A statement's own count leaves out what triggers and rules route to heirs, or take away.
+Written run_counted(Transaction& transaction, const Batch& batch, Mode mode, const HeldTable& table,
+                    uint64_t rows) {
+  const int64_t before = measure_growth(transaction, table.oid).rows;
+  Written written = run_mode(transaction, batch, mode, table, rows);
+  const auto stated = static_cast<int64_t>(written.inserted - written.deleted);
+  const int64_t more = measure_growth(transaction, table.oid).rows - before - stated;
+  const uint64_t missing = rows - std::min(rows, written.inserted + written.updated);
+  written.inserted += std::min<uint64_t>(std::max<int64_t>(more, 0), missing);
+  written.removed = std::max<int64_t>(-more, 0);
+  return written;
+}
+
+// Only writing shows whether a parent's trigger routes rows to its heirs, whose rows are then its
+// own. Nothing if it does.
+std::optional<Written> try_own_rows(Transaction& transaction, const Batch& batch, Mode mode,
+                                    HeldTable& table, uint64_t rows) {
+  const int64_t before = measure_growth(transaction, table.oid).given_to_heirs;
+  const auto routed = [&] {
+    return measure_growth(transaction, table.oid).given_to_heirs > before;
+  };
+  table.definition.own_rows = true;
+  transaction.run("SAVEPOINT own_rows");
+  try {
+    const Written written = run_counted(transaction, batch, mode, table, rows);
+    if (!routed()) return written;
+    transaction.run("ROLLBACK TO own_rows");
+  } catch (const ServerError& error) {
+    if (!error.failure().is(codes::constraint_violation)) throw;
+    transaction.run("ROLLBACK TO own_rows");
+    if (!routed()) throw;
   }
+  table.definition.own_rows = false;
+  return std::nullopt;
+}
+
+}  // namespace
+
+Written write_rows(Transaction& transaction, const Batch& batch, Mode mode, HeldTable& table,
+                   uint64_t rows) {
+  const Definition& definition = table.definition;
+  if (definition.is_plain || !definition.counts_rows) {
+    return run_mode(transaction, batch, mode, table, rows);
+  }
+  if (overwrites(mode) && definition.has_heirs && !definition.own_rows && rows > 0) {
+    if (const auto written = try_own_rows(transaction, batch, mode, table, rows)) return *written;
+  }
+  return run_counted(transaction, batch, mode, table, rows);
 }
 
 }  // namespace waybill::postgres

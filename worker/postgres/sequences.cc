@@ -8,6 +8,7 @@
 #include "common/text/printable.h"
 #include "worker/postgres/statements.h"
 #include "worker/target/columns.h"
+#include "worker/target/modes.h"
 
 namespace waybill::postgres {
 namespace {
@@ -32,7 +33,11 @@ std::vector<Sequence> find_sequences(Transaction& transaction, const Plan& plan)
       "  THEN pg_sequence_last_value(seqrelid) END"
       " FROM pg_attribute a, LATERAL ("
       "  SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass"
-      "   AND refclassid = classid AND refobjid = attrelid AND refobjsubid = attnum"
+      "   AND refclassid = classid AND (refobjid, refobjsubid) IN ("
+      // From PostgreSQL 17 on, a partition shares the identity of its root.
+      "    SELECT owner.attrelid, owner.attnum FROM pg_attribute owner"
+      "    WHERE owner.attname = a.attname AND owner.attrelid IN (a.attrelid,"
+      "     CASE WHEN a.attidentity <> '' THEN pg_partition_root(a.attrelid) END))"
       "  UNION SELECT refobjid FROM pg_attrdef d JOIN pg_depend ON classid = d.tableoid"
       "   AND objid = d.oid AND refclassid = 'pg_class'::regclass"
       "   WHERE adrelid = attrelid AND adnum = attnum"
@@ -57,18 +62,25 @@ bool gets_integers(const Plan& plan, const Sequence& sequence) {
   });
 }
 
+// Of the column's values, in the direction of its sequence.
+std::optional<int64_t> furthest_in(Transaction& transaction, const Sequence& sequence,
+                                   const std::string& rows) {
+  const Result found = transaction.run(fmt::format(
+      "SELECT {}({}) FROM {}", sequence.rises ? "max" : "min", quote_name(sequence.column), rows));
+  return found.text(0, 0).empty() ? std::nullopt : std::optional(found.integer(0, 0));
+}
+
 }  // namespace
 
-std::vector<std::string> advance_sequences(Transaction& transaction, const Plan& plan,
-                                           const Batch& batch) {
-  std::vector<std::string> warnings;
+SequenceMoves plan_sequences(Transaction& transaction, Table& table, const Batch& batch) {
+  const Assignment& assignment = transaction.assignment();
+  const Plan& plan = plan_of(assignment);
+  SequenceMoves planned;
   for (const Sequence& sequence : find_sequences(transaction, plan)) {
     if (!gets_integers(plan, sequence)) continue;
-    const Result loaded =
-        transaction.run(fmt::format("SELECT {}({}) FROM {}", sequence.rises ? "max" : "min",
-                                    quote_name(sequence.column), batch.stage()));
-    if (loaded.text(0, 0).empty()) continue;
-    const int64_t furthest = loaded.integer(0, 0);
+    const std::optional<int64_t> loaded = furthest_in(transaction, sequence, batch.stage());
+    if (!loaded) continue;
+    const int64_t furthest = *loaded;
     const auto passes = [&](int64_t value) {
       return sequence.rises ? furthest > value : furthest < value;
     };
@@ -76,23 +88,28 @@ std::vector<std::string> advance_sequences(Transaction& transaction, const Plan&
     const std::string move =
         fmt::format("SELECT setval({0}, {1}) FROM {2} WHERE {1} {3} last_value;",
                     literal(sequence.name), furthest, sequence.name, sequence.rises ? ">=" : "<=");
-    const std::string loaded_to = fmt::format("column {} was loaded with values as far as {}",
-                                              quote(sequence.column), furthest);
-    if (passes(sequence.limit)) {
-      warnings.push_back(fmt::format(
-          "{}, which is beyond the end of the sequence {}, so a later insert may repeat one. Have "
-          "its owner extend it with ALTER SEQUENCE, and then run: {}",
-          loaded_to, printable(sequence.name), printable(move)));
-    } else if (sequence.movable) {
-      transaction.run(move);
-    } else {
-      warnings.push_back(fmt::format(
-          "{}, and this role may not move the sequence {}, so a later insert may repeat one. Have "
-          "its owner run: {}",
-          loaded_to, printable(sequence.name), printable(move)));
+    if (sequence.movable && !passes(sequence.limit)) {
+      planned.moves += move;
+      continue;
     }
+    // Values that the table has reached already leave the sequence no further behind than it was.
+    const auto present =
+        table.readable() ? furthest_in(transaction, sequence, table.rows()) : std::nullopt;
+    if (present && !passes(*present)) continue;
+    const std::string remedy =
+        passes(sequence.limit)
+            ? fmt::format(
+                  "The sequence {} ends before that. Have its owner extend it with ALTER "
+                  "SEQUENCE, and then run: {}",
+                  sequence.name, move)
+            : fmt::format(
+                  "Have its owner run: GRANT SELECT, UPDATE ON SEQUENCE {} TO {}; or else: {}",
+                  sequence.name, quote_name(transaction.run("SELECT current_user").text(0, 0)),
+                  move);
+    planned.warnings.push_back(refuse_unmoved_sequence(
+        assignment, sequence.column, std::to_string(furthest), printable(remedy)));
   }
-  return warnings;
+  return planned;
 }
 
 }  // namespace waybill::postgres

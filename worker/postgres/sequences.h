@@ -4,12 +4,17 @@
 #include <vector>
 
 #include "worker/postgres/ledger.h"
+#include "worker/publish/table.h"
 
 namespace waybill::postgres {
 
-// Moves the sequences of identity and serial columns past the values that the stage gives them, so
-// that the next ordinary insert does not collide. Returns a warning for each that it cannot move.
-std::vector<std::string> advance_sequences(Transaction& transaction, const Plan& plan,
-                                           const Batch& batch);
+struct SequenceMoves {
+  std::string moves;  // Statements, which no rollback undoes.
+  std::vector<std::string> warnings;
+};
+
+// What takes the table's identity and serial sequences past the staged values. Refuses the load if
+// one must move and cannot. The table is held, and not yet written.
+SequenceMoves plan_sequences(Transaction& transaction, Table& table, const Batch& batch);
 
 }  // namespace waybill::postgres

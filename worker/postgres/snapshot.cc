@@ -16,11 +16,13 @@ namespace {
 constexpr std::string_view kMembersNote = "members";
 
 // Some types are audited as their text, which must not depend on who asks.
-constexpr std::string_view kSnapshotSettings =
-    "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY;"
+constexpr std::string_view kPrintSettings =
     "SET LOCAL DateStyle = 'ISO'; SET LOCAL IntervalStyle = 'postgres';"
     "SET LOCAL TimeZone = 'UTC'; SET LOCAL extra_float_digits = 1;"
     "SET LOCAL bytea_output = 'hex'; SET LOCAL lc_monetary = 'C';";
+
+const std::string kSnapshotSettings =
+    fmt::format("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; {}", kPrintSettings);
 
 // The planner scales its statistics to the table's present size.
 uint64_t estimate_rows(Transaction& transaction, const Plan& plan) {
@@ -81,19 +83,18 @@ TableSnapshot export_snapshot(Transaction& transaction, const Place& place) {
                                      .type = column.type.declared,
                                      .rule = {column.type.value},
                                      .storage = column.type.storage});
-    // The conversions that may respell a value, which a mismatch then names.
-    const bool respells = storage_of(plan.encoding.columns.back()) == Storage::converted &&
-                          column.type.cast != "json";
-    plan.routes.push_back({.cast = respells ? column.type.cast : ""});
   }
 
   // A range covers the same blocks of each partition or child.
-  const Result family = transaction.run(fmt::format(
-      "SELECT max(pg_relation_size(c.oid)) / current_setting('block_size')::bigint,"
-      " bool_and(relkind = 'p' OR amname = 'heap'), bool_or(relkind = 'p' OR relhassubclass),"
-      " string_agg(c.oid::text, ','), min(relname) FILTER (WHERE relkind = 'f')"
-      " FROM pg_class c LEFT JOIN pg_am am ON am.oid = relam WHERE c.oid IN ({})",
-      family_of(held.oid)));
+  const Result family = transaction.run(
+      fmt::format("SELECT max(pg_relation_size(c.oid)) / current_setting('block_size')::bigint,"
+                  // A chunk that TimescaleDB has compressed has no ctid.
+                  " bool_and((relkind = 'p' OR amname = 'heap')"
+                  "  AND relnamespace::regnamespace::text <> '_timescaledb_internal'),"
+                  " bool_or(relkind = 'p' OR relhassubclass),"
+                  " string_agg(c.oid::text, ','), min(relname) FILTER (WHERE relkind = 'f')"
+                  " FROM pg_class c LEFT JOIN pg_am am ON am.oid = relam WHERE c.oid IN ({})",
+                  family_of(held.oid)));
   if (const std::string foreign = family.text(0, 4); !foreign.empty()) {
     throw Error(codes::unsuitable_table,
                 fmt::format("the table {} includes the foreign table {}, which no snapshot covers. "
@@ -129,6 +130,31 @@ AuditedRows rows_of_table(const Plan& plan) {
     }
   }
   return rows;
+}
+
+std::vector<std::string> published_values(Transaction& transaction, const Plan& plan) {
+  transaction.run(std::string(kPrintSettings));
+  std::vector<std::string> values;
+  for (size_t i = 0; i < plan.routes.size(); ++i) {
+    const Column& column = plan.encoding.columns[i];
+    const std::string name = quote_name(column.name);
+    const bool printed = is_staged_as_text(column) && !is_blank_padded(column);
+    values.push_back(
+        printed ? printed_text(fmt::format("{}::{}::{}", name, plan.routes[i].cast, column.type))
+                : name);
+  }
+  return values;
+}
+
+std::optional<Plan> plan_of_table(Plan plan) {
+  bool differs = false;
+  for (Column& column : plan.encoding.columns) {
+    if (storage_of(column) != Storage::money) continue;
+    column.rule = {};
+    column.storage = static_cast<uint32_t>(Storage::converted);
+    differs = true;
+  }
+  return differs ? std::optional(std::move(plan)) : std::nullopt;
 }
 
 }  // namespace waybill::postgres

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "worker/postgres/arms.h"
 #include "worker/postgres/catalog.h"
@@ -19,5 +21,12 @@ void import_snapshot(Transaction& transaction, const std::string& token);
 
 // For the snapshot's plan, with any of its columns.
 AuditedRows rows_of_table(const Plan& plan);
+
+// A stage's column as `rows_of_table` will give it once it is published. From here on the
+// transaction prints values as an audit does.
+std::vector<std::string> published_values(Transaction& transaction, const Plan& plan);
+
+// The plan as a snapshot of its table would have it, if that differs: there money is text.
+std::optional<Plan> plan_of_table(Plan plan);
 
 }  // namespace waybill::postgres

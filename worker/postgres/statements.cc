@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "common/model/absence.h"
 #include "worker/postgres/ledger.h"
+#include "worker/publish/merged_rows.h"
 #include "worker/target/columns.h"
 
 namespace waybill::postgres {
@@ -21,13 +23,6 @@ std::string name_list(const Names& names) { return join(names, ", ", quote_name)
 
 std::string table_of(const Plan& plan) { return qualified(plan.schema, plan.table); }
 
-std::optional<size_t> find_column(const Plan& plan, std::string_view name) {
-  const std::vector<Column>& columns = plan.encoding.columns;
-  const auto found = std::ranges::find(columns, name, &Column::name);
-  if (found == columns.end()) return std::nullopt;
-  return found - columns.begin();
-}
-
 bool supplies(const Plan& plan, const Names& columns) {
   return std::ranges::all_of(
       columns, [&](const std::string& name) { return find_column(plan, name).has_value(); });
@@ -37,13 +32,10 @@ bool can_read_again(const LoadRequest& request) {
   return std::ranges::none_of(request.sources, &SourceSpec::stream);
 }
 
-bool keeps_source_order(const LoadRequest& request) {
-  return request.table.mode == Mode::merge && request.table.on_duplicate != OnDuplicate::refuse;
-}
-
 // A table that is moved from another schema would lack the default privileges of its new one.
 bool stage_can_become_table(const LoadRequest& request, const Plan& plan) {
-  return plan.creates && ledger_of(plan).schema == plan.schema && !keeps_source_order(request) &&
+  return plan.creates && ledger_of(plan).schema == plan.schema && !chooses_rows(request.table) &&
+         !stages_absences(plan) &&
          std::ranges::all_of(plan.routes, [](const Route& route) { return route.cast.empty(); });
 }
 
@@ -56,7 +48,7 @@ std::string create_stage(const LoadRequest& request, const Plan& plan, std::stri
                define_column(plan.encoding.columns[i], plan.routes[i].stage_type, is_final);
   }
   // A row's place in the heap would not do: a short row may fill a gap in an earlier page.
-  if (keeps_source_order(request)) {
+  if (chooses_rows(request.table)) {
     columns += fmt::format(", {} bigint GENERATED ALWAYS AS IDENTITY", kOrderColumn);
   }
   return fmt::format("CREATE {}TABLE {} ({}) WITH (autovacuum_enabled = false)",
@@ -105,6 +97,9 @@ std::string alter_table(const Plan& plan) {
     // Without this a column would fall back to its type's collation.
     if (const std::string collation = note(plan, "collation " + column.name); !collation.empty()) {
       changes += " COLLATE " + collation;
+    }
+    if (alteration == Alteration::retype) {
+      changes += fmt::format(" USING {}::{}", quote_name(column.name), column.type);
     }
   }
   return changes.empty() ? "" : fmt::format("ALTER TABLE {} {}", table_of(plan), changes);

@@ -9,6 +9,7 @@
 #include "worker/postgres/ledger.h"
 #include "worker/postgres/stage.h"
 #include "worker/postgres/statements.h"
+#include "worker/target/modes.h"
 
 namespace waybill::postgres {
 namespace {
@@ -30,6 +31,26 @@ bool may_analyze(Transaction& transaction, const Plan& plan) {
       .boolean(0, 0);
 }
 
+// A table that has never been analyzed is judged by its size. Autovacuum leaves a partitioned
+// table's own statistics alone, so what its partitions have gained since counts as changed.
+bool is_outdated(Transaction& transaction, const Plan& plan, const Publication& publication) {
+  const Result sizes = transaction.run(fmt::format(
+      "WITH RECURSIVE family (member) AS (SELECT {0}::regclass::oid UNION"
+      "  SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = member)"
+      " SELECT sum(CASE WHEN reltuples > 0 THEN reltuples ELSE pg_relation_size(oid) / 200 END)"
+      "  FILTER (WHERE relkind <> 'p')::bigint,"
+      " max(reltuples) FILTER (WHERE relkind = 'p' AND reltuples > 0 AND oid = "
+      "{0}::regclass)::bigint"
+      " FROM pg_class WHERE oid IN (TABLE family)",
+      literal(table_of(plan))));
+  const uint64_t rows = sizes.count(0, 0);
+  const uint64_t drift =
+      sizes.count(0, 1) == 0 ? 0 : std::abs(sizes.integer(0, 0) - sizes.integer(0, 1));
+  return outdates_statistics(
+      publication.rows_inserted + publication.rows_updated + publication.rows_deleted + drift,
+      rows);
+}
+
 }  // namespace
 
 void refresh_statistics(Connection& connection, Publication& publication) {
@@ -40,6 +61,8 @@ void refresh_statistics(Connection& connection, Publication& publication) {
   std::string why = "this role does not own it";
   try {
     Transaction transaction(connection, Commit::asynchronous);
+    const bool reshaped = publication.created || !alter_table(plan).empty();
+    if (!reshaped && !is_outdated(transaction, plan, publication)) return;
     if (may_analyze(transaction, plan)) {
       transaction.run(analyze_table(plan));
       transaction.commit();

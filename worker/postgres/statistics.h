@@ -6,8 +6,8 @@
 
 namespace waybill::postgres {
 
-// Analyzes the table that a publication has changed, or adds a warning with the statement to run.
-// It has a transaction of its own, so that the table's writers do not wait for it.
+// Analyzes a table that a publication has changed enough, or adds a warning with the statement to
+// run. It has a transaction of its own, so that the table's writers do not wait for it.
 void refresh_statistics(Connection& connection, Publication& publication);
 
 // Analyzes a complete stage while it is audited, on a thread and a connection of its own. A stage

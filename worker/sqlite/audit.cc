@@ -130,15 +130,20 @@ Ranges split_stage(const Plan& plan, uint64_t rows, uint64_t readers) {
   return split;
 }
 
+Digest digest_rows(Database& database, const Plan& plan, const std::string& from,
+                   audit::Checks* checks) {
+  return RowDigester(database, plan.encoding, checks)
+      .run(fmt::format("SELECT {} FROM {}", aggregate_calls(plan.encoding.columns), from));
+}
+
 Digest digest_range(Database& database, const Plan& plan, Range range, audit::Checks* checks) {
-  std::string sql = fmt::format("SELECT {} FROM {}", aggregate_calls(plan.encoding.columns),
-                                quote_name(plan.table));
+  std::string sql = quote_name(plan.table);
   if (range.begin != kEveryRow.begin || range.end != kEveryRow.end) {
     const std::string rowid = rowid_name(plan);
     sql += fmt::format(" WHERE {} >= {}", rowid, range.begin);
     if (range.end != INT64_MAX) sql += fmt::format(" AND {} < {}", rowid, range.end);
   }
-  return RowDigester(database, plan.encoding, checks).run(sql);
+  return digest_rows(database, plan, sql, checks);
 }
 
 }  // namespace waybill::sqlite

@@ -13,6 +13,8 @@ inline constexpr Range kEveryRow{INT64_MIN, INT64_MAX};
 Ranges split_stage(const Plan& plan, uint64_t rows, uint64_t readers);
 
 // Of the plan's table, which needs rowids unless the range is kEveryRow. `checks` may be null.
+Digest digest_rows(Database& database, const Plan& plan, const std::string& from,
+                   audit::Checks* checks);
 Digest digest_range(Database& database, const Plan& plan, Range range, audit::Checks* checks);
 
 }  // namespace waybill::sqlite

@@ -63,13 +63,4 @@ void write_publication(Database& database, const Assignment& assignment,
       assignment.started_ms);
 }
 
-// The file is local, so every load that it has seen went by this machine's clock.
-bool later_load_published(Database& database, const Assignment& assignment) {
-  return has_table(database, "_waybill_batches") &&
-         database.integer(
-             "SELECT 1 FROM main._waybill_batches "
-             "WHERE table_name = ? COLLATE NOCASE AND began_ms > ? LIMIT 1",
-             plan_of(assignment).table, assignment.started_ms) != 0;
-}
-
 }  // namespace waybill::sqlite

@@ -17,7 +17,4 @@ std::optional<Publication> read_publication(Database& database, const Assignment
 void write_publication(Database& database, const Assignment& assignment,
                        const Publication& publication);
 
-// Whether a load that began after this one has published into its table.
-bool later_load_published(Database& database, const Assignment& assignment);
-
 }  // namespace waybill::sqlite

@@ -67,7 +67,12 @@ void read_columns(Database& database, TableDefinition& table) {
                              .has_default = !row.null(3) || rowid,
                              .generated = generated,
                              .can_widen = !generated && widens});
-    table.defaults.push_back(default_expression(row.bytes(3)));
+    TableColumn& column = table.columns.back();
+    column.default_value = default_expression(row.bytes(3));
+    if (!rowid && is_constant(row.bytes(3))) {
+      column.holds_value = fmt::format("(t.{0} IS NOT NULL AND t.{0} IS NOT {1} COLLATE BINARY)",
+                                       quote_name(column.name), column.default_value);
+    }
     table.collations.push_back(collation_of(database, table.name, row.text(0)));
     if (rowid) table.unique_keys.push_back({{{row.text(0)}, {"BINARY"}}, ConstraintKind::primary});
   }
@@ -201,6 +206,10 @@ std::optional<TableDefinition> TargetDatabase::find_table(const std::string& nam
   table.is_virtual = found.integer(3) == 0;
   table.reacts =
       table.is_virtual || has_conflict_clause(table.sql) || has_triggers(*this, table.name);
+  if (has_table(*this, "sqlite_stat1")) {
+    table.counted_rows =
+        integer("SELECT max(stat + 0) FROM main.sqlite_stat1 WHERE tbl = ?", table.name);
+  }
   read_columns(*this, table);
   read_unique_keys(*this, table);
   read_foreign_keys(*this, table);

@@ -38,13 +38,13 @@ struct TableDefinition {
   std::string sql;
   std::string fingerprint;
   int64_t schema_version = 0;
+  int64_t counted_rows = 0;  // By its statistics, if it has any.
   bool strict = false;
   bool is_virtual = false;
   // Triggers, conflict clauses or a virtual table's module may do other than a statement says.
   bool reacts = false;
   std::vector<TableColumn> columns;
-  Names defaults;                      // An expression for each column,
-  Names collations;                    // and a collation.
+  Names collations;                    // One for each column.
   std::vector<UniqueKey> unique_keys;  // The primary key first. None that has an expression.
   std::vector<ForeignKey> references;  // From this table.
   std::vector<ForeignKey> referrers;   // To it, its own too.

@@ -6,106 +6,131 @@
 #include <algorithm>
 #include <vector>
 
+#include "worker/publish/merged_rows.h"
+#include "worker/publish/publish.h"
 #include "worker/sqlite/instants.h"
+#include "worker/sqlite/named_table.h"
 #include "worker/sqlite/plan.h"
 #include "worker/sqlite/references.h"
+#include "worker/sqlite/removals.h"
 #include "worker/sqlite/repeats.h"
+#include "worker/sqlite/spellings.h"
 #include "worker/sqlite/statements.h"
+#include "worker/sqlite/statistics.h"
 #include "worker/sqlite/violations.h"
 #include "worker/target/modes.h"
 
 namespace waybill::sqlite {
 namespace {
 
-// How many rows of each index ANALYZE looks at.
-constexpr int64_t kSampledRows = 100'000;
-
-void limit_analysis(Database& database) {
-  database.execute(fmt::format("PRAGMA analysis_limit = {}", kSampledRows));
+// Whether the stage can go into the table as it is, and gives it all that it needs.
+bool takes_stage(const Assignment& assignment, const TableDefinition& table) {
+  const Plan& plan = plan_of(assignment);
+  const auto present = [&](const Column& planned) {
+    const TableColumn* found = table.find_column(planned.name);
+    return found != nullptr && !found->generated && same_name(found->type.declared, planned.type);
+  };
+  const auto served = [&](const TableColumn& column) {
+    return column.generated || !assignment.request.table.require_columns ||
+           stages(plan, {column.name});
+  };
+  return std::ranges::all_of(plan.encoding.columns, present) &&
+         std::ranges::all_of(table.columns, served);
 }
 
-class Change {
+void check_definition(const Assignment& assignment, const TableDefinition& table) {
+  const Plan& plan = plan_of(assignment);
+  if (!plan.creates) {
+    if (table.fingerprint == plan.definition) return;
+    // Another load may have made the very alterations that this one planned.
+    const auto alters = [](const Route& route) { return route.alteration != Alteration::none; };
+    if (std::ranges::none_of(plan.routes, alters) || !takes_stage(assignment, table)) {
+      throw_table_changed(plan, "was altered");
+    }
+  } else if (!takes_stage(assignment, table)) {
+    throw_table_changed(plan, "was made with other columns");
+  }
+}
+
+class Change final : public TableWriter {
  public:
-  Change(TargetDatabase& target, const Assignment& assignment,
-         const std::optional<TableDefinition>& table, const Totals& totals)
+  Change(TargetDatabase& target, const Assignment& assignment)
       : target_(target),
         assignment_(assignment),
         options_(assignment.request.table),
         plan_(plan_of(assignment)),
-        table_(table),
-        staged_(totals.digest.rows),
-        publication_{.totals = totals, .created = !table} {
+        named_(&target, assignment, plan_.table, target.find_table(plan_.table)),
+        table_(named_.definition()),
+        speller_(target, plan_) {
     limit_analysis(target);
     if (plan_.encoding.window) window_.emplace(target, plan_);
     if (define_tally(tally) != SQLITE_OK) target.fail();
   }
   Change(Change&&) = delete;
-  ~Change() { define_tally(nullptr); }
+  ~Change() override { define_tally(nullptr); }
 
-  Publication make() {
+  Publication publish(const Publish& task) {
     try {
-      apply();
+      return publish_rows(*this, assignment_, task);
     } catch (const Error&) {
       if (window_) window_->check();
       throw;
     }
-    return publication_;
   }
 
  private:
+  Table& table() override { return named_; }
+
+  uint64_t choose_rows(uint64_t staged) override {
+    staged_ = staged;
+    if (options_.mode != Mode::merge) return staged;
+    const RowKey key = merge_key(plan_, table_);
+    const auto twice = repeated_key(target_, plan_, key, staged);
+    if (!twice) return staged;
+    if (!chooses_rows(options_)) refuse_duplicate_key(assignment_, *twice);
+    keys_.repeated = true;
+    return target_.integer(
+        fmt::format("SELECT count(*) FROM (SELECT 1 FROM stage.{} AS s GROUP BY {})",
+                    quote_name(plan_.table), staged_key(key)));
+  }
+
+  void hold() override {
+    if (!table_) return;
+    check_definition(assignment_, *table_);
+    keys_.respelled = speller_.finds_other_spellings();
+  }
+
+  Written write(uint64_t /*rows*/) override {
+    steps_ = publication_steps(assignment_.request, plan_, table_, keys_);
+    defer_references();
+    std::optional<References> references;
+    std::optional<Removals> removals;
+    if (table_) references.emplace(target_, assignment_, *table_);
+    if (table_ && table_->reacts) removals.emplace(target_, table_->name);
+    for (const Step& step : steps_) {
+      if (removals) removals->expect_deletions(step.effect == Effect::deletes);
+      run(step);
+      if (step.effect == Effect::deletes) references.value().check_deleted();
+    }
+    if (references) references->check();
+    if (removals) written_.removed = removals->count();
+    return written_;
+  }
+
+  void finish(Publication& publication) override { finish_table(target_, plan_, publication); }
+
+  std::string scope() override { return window_ ? in_window(plan_) : "true"; }
+
+  Comparison comparison() override { return compare_rows(plan_, table_, keys_); }
+
   int define_tally(void (*function)(sqlite3_context*, int, sqlite3_value**)) {
     return sqlite3_create_function(target_.handle(), kTally, 0, SQLITE_UTF8 | SQLITE_DIRECTONLY,
-                                   &publication_.rows_updated, function, nullptr, nullptr);
+                                   &written_.updated, function, nullptr, nullptr);
   }
 
   static void tally(sqlite3_context* context, int /*count*/, sqlite3_value** /*values*/) {
     ++*static_cast<uint64_t*>(sqlite3_user_data(context));
     sqlite3_result_int(context, 1);
-  }
-
-  void apply() {
-    const bool replaces = options_.mode == Mode::replace || options_.mode == Mode::window;
-    const uint64_t old_rows = replaces ? count_old_rows() : 0;
-    if (replaces) check_shrink(assignment_, old_rows, staged_);
-    const bool repeats = options_.mode == Mode::merge && has_repeats();
-    steps_ = publication_steps(assignment_.request, plan_, table_, repeats);
-
-    defer_references();
-    std::optional<References> references;
-    if (table_) references.emplace(target_, assignment_, *table_);
-    for (const Step& step : steps_) {
-      run(step);
-      if (step.effect == Effect::deletes) references.value().check_deleted();
-    }
-    if (references) references->check();
-    if (table_ && table_->reacts) {
-      warn_of_shortfall(old_rows, repeats
-                                      ? target_.integer("SELECT count(*) FROM temp._waybill_chosen")
-                                      : staged_);
-    }
-  }
-
-  // Zero where nothing depends on it, since it takes a pass over the table.
-  uint64_t count_old_rows() {
-    if (!table_ || (options_.max_shrink >= 100 && !table_->reacts) || !has_window_column())
-      return 0;
-    return target_.integer(fmt::format("SELECT count(*) FROM main.{} AS t{}",
-                                       quote_name(plan_.table),
-                                       window_ ? " WHERE " + in_window(plan_) : ""));
-  }
-
-  // --add-columns may be about to add it.
-  bool has_window_column() const {
-    const std::optional<Window>& window = plan_.encoding.window;
-    return !window || table_->find_column(plan_.encoding.columns[window->column].name) != nullptr;
-  }
-
-  bool has_repeats() {
-    const auto key = repeated_key(target_, plan_, merge_key(plan_, table_), staged_);
-    if (key && options_.on_duplicate == OnDuplicate::refuse) {
-      refuse_duplicate_key(assignment_, *key);
-    }
-    return key.has_value();
   }
 
   // It lasts until the transaction ends.
@@ -122,10 +147,10 @@ class Change {
     const uint64_t changed = sqlite3_changes64(target_.handle());
     switch (step.effect) {
       case Effect::prepares: break;
-      case Effect::deletes: publication_.rows_deleted = changed; break;
-      case Effect::updates: publication_.rows_updated = changed; break;
-      case Effect::inserts: publication_.rows_inserted = changed; break;
-      case Effect::upserts: publication_.rows_inserted = changed - publication_.rows_updated; break;
+      case Effect::deletes: written_.deleted = changed; break;
+      case Effect::updates: written_.updated = changed; break;
+      case Effect::inserts: written_.inserted = changed; break;
+      case Effect::upserts: written_.inserted = changed - written_.updated; break;
     }
   }
 
@@ -177,64 +202,47 @@ class Change {
     return {};
   }
 
-  void warn_of_shortfall(uint64_t old_rows, uint64_t new_rows) {
-    const uint64_t taken = publication_.rows_inserted + publication_.rows_updated;
-    // A merge of nothing but its key has nothing to update.
-    const bool only_keys = plan_.merge_key.columns.size() == plan_.routes.size();
-    if (taken < new_rows && !only_keys) {
-      publication_.warnings.push_back(
-          fmt::format("the table took {} of the {} rows; its triggers or conflict clauses left out "
-                      "the others.",
-                      taken, new_rows));
-    }
-    const uint64_t replaced = publication_.rows_deleted + publication_.rows_updated;
-    if (replaced < old_rows) {
-      publication_.warnings.push_back(
-          fmt::format("the load replaced {} of the {} old rows; the table's triggers or conflict "
-                      "clauses kept it from the others.",
-                      replaced, old_rows));
-    }
-  }
-
   TargetDatabase& target_;
   const Assignment& assignment_;
   const TableOptions& options_;
   const Plan& plan_;
+  NamedTable named_;
   const std::optional<TableDefinition>& table_;
-  uint64_t staged_;
-  Publication publication_;
+  Speller speller_;
   std::optional<WindowFunction> window_;
+  uint64_t staged_ = 0;
+  MergeKeys keys_;
   std::vector<Step> steps_;
+  Written written_;
 };
 
-// All that ANALYZE learns of a table without indexes is its count, for which it reads every page.
-// A large one that has hardly changed is spared that.
-bool adjust_count(Database& database, const Plan& plan, const Publication& publication) {
-  if (publication.created || !has_table(database, "sqlite_stat1")) return false;
-  const auto inserted = static_cast<int64_t>(publication.rows_inserted);
-  const auto deleted = static_cast<int64_t>(publication.rows_deleted);
-  database.run(
-      "UPDATE main.sqlite_stat1 SET stat = CAST(stat + ?2 AS TEXT) "
-      "WHERE tbl = ?1 COLLATE NOCASE AND idx IS NULL AND stat + 0 > ?3 "
-      "AND NOT EXISTS (SELECT 1 FROM pragma_index_list(?1, 'main'))",
-      plan.table, inserted - deleted, 10 * std::max(kSampledRows, inserted + deleted));
-  return sqlite3_changes64(database.handle()) > 0;
-}
+class Adoption final : public TableWriter {
+ public:
+  Adoption(Database& stage, const Assignment& assignment)
+      : stage_(stage),
+        plan_(plan_of(assignment)),
+        table_(&stage, assignment, plan_.table, std::nullopt) {}
+
+  Table& table() override { return table_; }
+  Written write(uint64_t rows) override { return {.inserted = rows}; }
+  void finish(Publication& publication) override { finish_table(stage_, plan_, publication); }
+
+ private:
+  Database& stage_;
+  const Plan& plan_;
+  NamedTable table_;
+};
 
 }  // namespace
 
 Publication change_table(TargetDatabase& target, const Assignment& assignment,
-                         const std::optional<TableDefinition>& table, const Totals& totals) {
-  return Change(target, assignment, table, totals).make();
+                         const Publish& task) {
+  return Change(target, assignment).publish(task);
 }
 
-void finish_table(Database& database, const Plan& plan, const Publication& publication) {
-  if (publication.created) {
-    for (const std::string& sql : index_statements(plan, &database)) database.execute(sql);
-  }
-  if (adjust_count(database, plan, publication)) return;
-  limit_analysis(database);
-  database.execute(analyze(plan));
+Publication adopt_table(Database& stage, const Assignment& assignment, const Publish& task) {
+  Adoption adoption(stage, assignment);
+  return publish_rows(adoption, assignment, task);
 }
 
 }  // namespace waybill::sqlite

@@ -8,10 +8,15 @@
 #include <cerrno>
 #include <filesystem>
 
+#include "common/model/absence.h"
+#include "common/model/plan_notes.h"
 #include "common/text/printable.h"
+#include "worker/publish/merged_rows.h"
+#include "worker/publish/probe.h"
+#include "worker/publish/records.h"
 #include "worker/sqlite/catalog.h"
 #include "worker/sqlite/chunk_format.h"
-#include "worker/sqlite/records.h"
+#include "worker/sqlite/named_table.h"
 #include "worker/sqlite/statements.h"
 #include "worker/sqlite/types.h"
 #include "worker/sqlite/value_plan.h"
@@ -71,8 +76,9 @@ class Examination {
   }
 
   TargetDatabase* target() { return target_ ? &*target_ : nullptr; }
-  std::optional<TableDefinition> find_table(const std::string& name) {
-    return target_ ? target_->find_table(name) : std::nullopt;
+  NamedTable table(const Assignment& assignment) {
+    const std::string name = table_name(assignment.request.table.name);
+    return {target(), assignment, name, target_ ? target_->find_table(name) : std::nullopt};
   }
 
  private:
@@ -110,8 +116,8 @@ void make_strict(Plan& plan) {
 
 void list_statements(Plan& plan, const LoadRequest& request, TargetDatabase* target,
                      const std::optional<TableDefinition>& table) {
-  const bool repeats = request.table.on_duplicate != OnDuplicate::refuse;
-  for (const Step& step : publication_steps(request, plan, table, repeats)) {
+  const MergeKeys keys{.repeated = chooses_rows(request.table)};
+  for (const Step& step : publication_steps(request, without_absences(plan), table, keys)) {
     if (step.effect == Effect::prepares || !builds_database(plan)) {
       plan.statements.push_back(step.sql());
     }
@@ -133,30 +139,22 @@ int page_size(const LoadRequest& request) {
 }  // namespace
 
 Probed probe_target(const Assignment& assignment) {
-  const LoadRequest& request = assignment.request;
   Examination found(assignment);
-  const std::string name = table_name(request.table.name);
-  Probed probed;
-  if (found.target() != nullptr) {
-    Records records(*found.target(), assignment, name);
-    // A job that has a plan may have a stage too, which it is for publication to drop.
-    probed = {assignment.plan ? std::nullopt : records.repeat(), records.bookmark()};
-  }
-  // And it may have made its table already.
-  if (probed.repeat || assignment.plan) return probed;
-  const std::optional<TableDefinition> table = found.find_table(name);
-  check_table(request, name, table.has_value());
-  if (table) check_suitable(request, *table);
-  return probed;
+  NamedTable table = found.table(assignment);
+  return probe_table(table, assignment, [&] {
+    if (table.exists()) check_suitable(assignment.request, table.definition().value());
+  });
 }
 
 Plan make_plan(const Assignment& assignment, const MakePlan& task) {
   const LoadRequest& request = assignment.request;
   Examination found(assignment);
-  const std::optional<TableDefinition> table = found.find_table(table_name(request.table.name));
-  const std::string name = table ? table->name : table_name(request.table.name);
+  NamedTable named = found.table(assignment);
+  const auto columns = columns_to_plan(named, assignment);
+  const std::optional<TableDefinition> table = columns ? named.definition() : std::nullopt;
+  const std::string name = named.display();
   const auto plan_for = [&](const MakePlan& wanted) {
-    return plan_columns(request, wanted, name, table ? std::optional(table->columns) : std::nullopt,
+    return plan_columns(request, wanted, name, columns,
                         {kMaxNameBytes, kMaxColumns, inferred_type, named_type, holding_type,
                          "sqlite", widened_type});
   };
@@ -177,6 +175,11 @@ Plan make_plan(const Assignment& assignment, const MakePlan& task) {
   plan.notes.push_back({"page_size", std::to_string(page_size(request))});
   if (!request.table.stage_schema.empty()) {
     plan.warnings.emplace_back("--stage-schema has no effect: SQLite stages in a file of its own.");
+  }
+  if (table && table->reacts) plan.notes.push_back({std::string(kReactsNote), ""});
+  const RowKey key = merge_key(plan, table);
+  for (size_t i = 0; i < key.columns.size(); ++i) {
+    plan.notes.push_back({kCollationNote + key.columns[i], key.collations[i]});
   }
   list_statements(plan, request, target, table);
   return plan;
@@ -200,7 +203,10 @@ Forgotten forget_records(const Assignment& assignment) {
   TargetDatabase target(assignment);
   target.execute("PRAGMA synchronous = EXTRA");
   Transaction transaction(target);
-  const Forgotten forgotten = Records(target, assignment, name).forget();
+  NamedTable table(&target, assignment, name, target.find_table(name));
+  const Records records(table, assignment);
+  const Forgotten forgotten = records.forgettable();
+  records.forget();
   transaction.commit();
   return forgotten;
 }

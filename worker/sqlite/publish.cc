@@ -5,8 +5,6 @@
 #include <sqlite3.h>
 #include <sys/stat.h>
 
-#include <algorithm>
-#include <bit>
 #include <cerrno>
 
 #include "common/fault/fault.h"
@@ -15,59 +13,15 @@
 #include "worker/sqlite/catalog.h"
 #include "worker/sqlite/change.h"
 #include "worker/sqlite/plan.h"
-#include "worker/sqlite/records.h"
 #include "worker/sqlite/references.h"
 #include "worker/sqlite/stage.h"
-#include "worker/sqlite/statements.h"
 #include "worker/target/modes.h"
 
 namespace waybill::sqlite {
 namespace {
 
 // The cache serves the table's indexes. Without WAL, readers are let in until it overflows.
-// Debian's default of secure_delete would journal and write every freed page, only to fill it with
-// zeros.
-constexpr const char* kSettings =
-    "PRAGMA main.synchronous = FULL; PRAGMA main.cache_size = -32768; PRAGMA secure_delete = FAST";
-
-[[noreturn]] void throw_changed(const Assignment& assignment, std::string_view how) {
-  throw Error(codes::table_changed,
-              fmt::format("table {} in {} {} during the load. Nothing was published; run the load "
-                          "again.",
-                          quote(plan_of(assignment).table),
-                          printable(assignment.request.target.name), how));
-}
-
-// Whether the stage can go into the table as it is, and gives it all that it needs.
-bool takes_stage(const Assignment& assignment, const TableDefinition& table) {
-  const Plan& plan = plan_of(assignment);
-  const auto present = [&](const Column& planned) {
-    const TableColumn* found = table.find_column(planned.name);
-    return found != nullptr && !found->generated && same_name(found->type.declared, planned.type);
-  };
-  const auto served = [&](const TableColumn& column) {
-    return column.generated || !assignment.request.table.require_columns ||
-           stages(plan, {column.name});
-  };
-  return std::ranges::all_of(plan.encoding.columns, present) &&
-         std::ranges::all_of(table.columns, served);
-}
-
-void check_definition(const Assignment& assignment, const std::optional<TableDefinition>& table) {
-  const Plan& plan = plan_of(assignment);
-  if (!plan.creates) {
-    if (!table) throw_changed(assignment, "was dropped");
-    if (table->fingerprint == plan.definition) return;
-    // Another load may have made the very alterations that this one planned.
-    const auto alters = [](const Route& route) { return route.alteration != Alteration::none; };
-    if (std::ranges::none_of(plan.routes, alters) || !takes_stage(assignment, *table)) {
-      throw_changed(assignment, "was altered");
-    }
-  } else if (table) {
-    check_table(assignment.request, plan.display, true);
-    if (!takes_stage(assignment, *table)) throw_changed(assignment, "was made with other columns");
-  }
-}
+constexpr const char* kSettings = "PRAGMA main.synchronous = FULL; PRAGMA main.cache_size = -32768";
 
 void check_in_place(Database& target) {
   int moved = 0;
@@ -80,39 +34,25 @@ void check_in_place(Database& target) {
 Publication copy_into_target(const Assignment& assignment, const StageFile& file,
                              const Publish& task, bool made) {
   const Plan& plan = plan_of(assignment);
-  const LoadRequest& request = assignment.request;
   TargetDatabase target(assignment);
   if (made) target.execute(stage_layout(plan));
   target.execute(kSettings);
   choose_enforcement(target, assignment);
   if (target.text_encoding() != note(plan, "encoding")) {
-    throw_changed(assignment, "got another text encoding");
+    throw_table_changed(plan, "got another text encoding");
   }
   target.run("ATTACH ? AS stage", file_uri(file.path(), "mode=ro"));
   Transaction transaction(target);
   check_in_place(target);
   if (std::optional<Publication> earlier = read_publication(target, assignment)) return *earlier;
-  Records records(target, assignment, plan.table);
-  if (std::optional<Publication> repeat = records.repeat()) return *repeat;
-  if (assignment.recovered && overwrites(request.table.mode) &&
-      later_load_published(target, assignment)) {
-    refuse_superseded(assignment);
-  }
-  const std::optional<TableDefinition> table = target.find_table(plan.table);
-  check_definition(assignment, table);
-  if (!request.bookmark.empty()) check_bookmark(assignment, task.bookmark, records.bookmark());
   // The wait for the target may have been long. From here on the stage cannot change.
   if (!file.in_place() || target.integer("SELECT count(*) FROM stage." + quote_name(plan.table)) !=
                               static_cast<int64_t>(task.totals.digest.rows)) {
     throw_stage_lost(assignment, "changed while it waited for the target");
   }
 
-  Publication publication = change_table(target, assignment, table, task.totals);
-  // A table that grows batch by batch is analysed ever more seldom.
-  if (publication.created || !request.follow || std::has_single_bit(assignment.batch)) {
-    finish_table(target, plan, publication);
-  }
-  records.write(task.bookmark);
+  Publication publication = change_table(target, assignment, task);
+  if (publication.already_published) return publication;
   write_publication(target, assignment, publication);
   fault::point("target.before_publish_commit");
   transaction.commit();
@@ -171,7 +111,8 @@ bool link_stage(const Assignment& assignment, const StageFile& file) {
 
 Publication copy_stage(const Assignment& assignment, const StageFile& file, const Publish& task) {
   const std::string& path = assignment.request.target.path;
-  if (!plan_of(assignment).creates && !name_exists(path)) throw_changed(assignment, "was removed");
+  if (!plan_of(assignment).creates && !name_exists(path))
+    throw_table_changed(plan_of(assignment), "was removed");
   const bool made = create_empty(path);
   try {
     return copy_into_target(assignment, file, task, made);

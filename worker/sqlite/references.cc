@@ -47,6 +47,26 @@ References::References(Database& database, const Assignment& assignment,
   for (const ForeignKey& referrer : table.referrers) {
     if (at_risk(referrer)) hold(referrer);
   }
+  if (!enforced_ && table.reacts) orphans_ = count_orphans();
+}
+
+// In every table, since a trigger may write to any.
+int64_t References::count_orphans() {
+  int64_t orphans = 0;
+  Statement table = database_.query(
+      "SELECT DISTINCT t.name FROM main.sqlite_schema AS t, pragma_foreign_key_list(t.name, "
+      "'main') "
+      "WHERE t.type = 'table' AND t.rootpage != 0");
+  while (table.step()) {
+    try {
+      orphans += database_.integer("SELECT count(*) FROM pragma_foreign_key_check(?, 'main')",
+                                   table.bytes(0));
+    } catch (const Error& error) {
+      // SQLite itself checks no key that leads to columns which are not unique.
+      if (!error.failure().is(codes::target_error)) throw;
+    }
+  }
+  return orphans;
 }
 
 bool References::at_risk(const ForeignKey& referrer) const {
@@ -99,15 +119,12 @@ void References::check_deleted() {
 
 void References::check() {
   for (size_t i = 0; i < held_.size(); ++i) check_held(i);
-  if (!enforced_) {
-    check_written();
-    return;
-  }
   int unresolved = 0;
   int ignored = 0;
   sqlite3_db_status(database_.handle(), SQLITE_DBSTATUS_DEFERRED_FKS, &unresolved, &ignored, 0);
-  if (unresolved == 0) return;
+  if (enforced_ && unresolved == 0) return;
   check_written();
+  if (!enforced_ && (!orphans_ || count_orphans() <= *orphans_)) return;
   throw Error(codes::constraint_violation,
               fmt::format("a trigger or a cascade of the table {} breaks a foreign key with the "
                           "rows of {}. Nothing was published; mend the rows, then run the load "

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,12 +34,14 @@ class References {
   void check_held(size_t index);
   void check_parents(const ForeignKey& reference, const std::string& among);
   void check_written();
+  int64_t count_orphans();
 
   Database& database_;
   const Assignment& assignment_;
   const Plan& plan_;
   const TableDefinition& table_;
   bool enforced_;
+  std::optional<int64_t> orphans_;  // Before any change, if a trigger could add to them unseen.
   std::vector<const ForeignKey*> held_;
 };
 

@@ -175,6 +175,12 @@ std::string with_type(std::string_view create_table, std::string_view column,
   throw Error(codes::internal_error, "a column to widen has no type in its table's definition");
 }
 
+bool is_constant(std::string_view declared) {
+  return std::ranges::none_of(tokenize(declared), [](const Token& token) {
+    return token.is_any({"(", "CURRENT_TIME", "CURRENT_DATE", "CURRENT_TIMESTAMP"});
+  });
+}
+
 std::string default_expression(std::string_view declared) {
   const Tokens tokens = tokenize(declared);
   if (tokens.empty()) return "NULL";

@@ -34,4 +34,7 @@ std::string with_type(std::string_view create_table, std::string_view column,
 // A column's DEFAULT as an expression. There, unlike anywhere else, a name stands for a string.
 std::string default_expression(std::string_view declared);
 
+// Whether it calls no function, and is no CURRENT_TIMESTAMP or the like.
+bool is_constant(std::string_view declared);
+
 }  // namespace waybill::sqlite

@@ -11,7 +11,6 @@
 #include "worker/sqlite/snapshot.h"
 #include "worker/sqlite/stage.h"
 #include "worker/sqlite/sweep.h"
-#include "worker/target/modes.h"
 #include "worker/target/pulse.h"
 
 namespace waybill::sqlite {
@@ -155,17 +154,14 @@ class SqliteTarget : public Target {
   }
 
   Publication move_rows(const Publish& task) {
-    const bool linking = can_link(assignment_);
-    Publication whole = {task.totals, true, task.totals.digest.rows};
-    if (linking) {
-      check_shrink(assignment_, 0, task.totals.digest.rows);
-      if (!assignment_.request.bookmark.empty()) check_bookmark(assignment_, task.bookmark, "");
+    if (can_link(assignment_)) {
       // A stage that is finalised but not linked cannot be reopened, so the long sync comes first.
       held_file().sync();
-      with_stage([&](Stage& stage) { stage.finalise(whole, task.bookmark); });
+      Publication whole = with_stage([&](Stage& stage) { return stage.finalise(task); });
+      stage_.reset();
+      if (link_stage(assignment_, held_file())) return whole;
     }
     stage_.reset();
-    if (linking && link_stage(assignment_, held_file())) return whole;
     return copy_stage(assignment_, held_file(), task);
   }
 

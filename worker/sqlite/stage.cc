@@ -9,12 +9,12 @@
 
 #include "common/fault/fault.h"
 #include "common/text/printable.h"
+#include "worker/publish/merged_rows.h"
 #include "worker/sqlite/audit.h"
 #include "worker/sqlite/batches.h"
 #include "worker/sqlite/catalog.h"
 #include "worker/sqlite/change.h"
 #include "worker/sqlite/plan.h"
-#include "worker/sqlite/records.h"
 #include "worker/sqlite/statements.h"
 
 namespace waybill::sqlite {
@@ -121,7 +121,15 @@ Ranges Stage::survey(const Survey& task) {
 Digest Stage::audit(const Audit& task) {
   const Transaction reading(database_, "BEGIN");
   check_fence(task.fence);
-  const Digest digest = digest_range(database_, plan_of(assignment_), task.range, task.checks);
+  const Plan& plan = plan_of(assignment_);
+  if (const TableOptions& options = assignment_.request.table;
+      task.as_published && chooses_rows(options)) {
+    if (task.range.begin == task.range.end) return {};
+    return digest_rows(database_, plan,
+                       '(' + chosen_of_stage(plan, options, quote_name(plan.table)) + ')',
+                       task.checks);
+  }
+  const Digest digest = digest_range(database_, plan, task.range, task.checks);
   // Rowids run from 1 without a gap, so the whole stage is counted only if this range is off.
   const uint64_t rows = total(read_receipts(0, INT64_MAX)).digest.rows;
   const auto rows_below = [&](int64_t rowid) {
@@ -150,15 +158,15 @@ void Stage::check_complete(const Publish& task) {
                           rows, task.totals.digest.rows, printable(file_.path())));
 }
 
-void Stage::finalise(const Publication& publication, const BookmarkMove& bookmark) {
+Publication Stage::finalise(const Publish& task) {
   Transaction transaction(database_);
-  if (read_publication(database_, assignment_)) return;
+  if (auto earlier = read_publication(database_, assignment_)) return *earlier;
   database_.execute("DROP TABLE _waybill_receipts; DROP TABLE _waybill_stage");
-  finish_table(database_, plan_of(assignment_), publication);
-  Records(database_, assignment_, plan_of(assignment_).table).write(bookmark);
+  Publication publication = adopt_table(database_, assignment_, task);
   write_publication(database_, assignment_, publication);
   fault::point("target.before_publish_commit");
   transaction.commit();
+  return publication;
 }
 
 uint64_t Stage::read_fence() {

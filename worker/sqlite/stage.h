@@ -44,7 +44,7 @@ class Stage {
   // holds the stage's lock, so the fence stays where it is.
   void check_complete(const Publish& task);
   // Does nothing if it has been done.
-  void finalise(const Publication& publication, const BookmarkMove& bookmark = {});
+  Publication finalise(const Publish& task);
 
  private:
   // Throws `stage_lost` unless this is the stage of this job, plan and boot.

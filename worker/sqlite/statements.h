@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/protocol/worker_messages.h"
+#include "worker/publish/table.h"
 #include "worker/sqlite/catalog.h"
 
 // The SQL of publication, for `waybill plan` to print and the publisher to run. The stage is
@@ -31,10 +32,26 @@ struct Step {
 // The function with which an upsert counts the rows that it updates.
 inline constexpr const char* kTally = "_waybill_tally";
 
-// Everything up to the indexes of a new table. `repeats` says that a merge has keys that come more
-// than once, so that it must choose among their rows.
+// What a merge has found of its keys.
+struct MergeKeys {
+  bool repeated = false;   // The stage has one more than once.
+  bool respelled = false;  // The table has one in another spelling.
+};
+
+// Everything up to the indexes of a new table.
 std::vector<Step> publication_steps(const LoadRequest& request, const Plan& plan,
-                                    const std::optional<TableDefinition>& table, bool repeats);
+                                    const std::optional<TableDefinition>& table, MergeKeys keys);
+
+// For after those steps.
+Comparison compare_rows(const Plan& plan, const std::optional<TableDefinition>& table,
+                        MergeKeys keys);
+
+// With a column's name after it, a plan's note of the collation that it has in the merge key.
+inline constexpr const char* kCollationNote = "collation ";
+
+// `chosen_rows` of a stage, whose table is quoted.
+std::string chosen_of_stage(const Plan& plan, const TableOptions& options,
+                            const std::string& stage);
 
 // The indexes of a new table, under names that `database`, if there is one, has not taken.
 Names index_statements(const Plan& plan, Database* database);

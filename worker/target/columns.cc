@@ -6,12 +6,15 @@
 #include <map>
 
 #include "common/location/source_format.h"
+#include "common/model/absence.h"
+#include "common/model/allow.h"
 #include "common/model/plan_notes.h"
 #include "common/text/name_index.h"
 #include "common/text/names.h"
 #include "common/text/printable.h"
 #include "worker/target/keys.h"
 #include "worker/target/matching.h"
+#include "worker/target/origins.h"
 #include "worker/target/value_options.h"
 #include "worker/target/widening.h"
 
@@ -80,6 +83,32 @@ void add_new_column(Plan& plan, const LoadRequest& request, const MakePlan& task
   plan.warnings.insert(plan.warnings.end(), source.hints.begin(), source.hints.end());
 }
 
+bool is_inferred_decimal(const Column& column) {
+  return column.rule.inferred && column.rule.type.kind == Kind::decimal;
+}
+
+// Notes the origins of a table that has these columns and those that the plan makes, if that is
+// news.
+void note_origins(Plan& plan, const SourceShape& shape, const TypeSystem& types,
+                  std::vector<TableColumn> table, const std::string& known) {
+  const std::vector<std::string> headers = headers_of(shape);
+  const std::vector<std::string> hashes = header_hashes(headers);
+  const std::vector<bool> alike = find_alike(headers, types.max_name_bytes);
+  for (size_t i = 0; i < plan.routes.size(); ++i) {
+    if (!plan.creates && plan.routes[i].alteration != Alteration::add) continue;
+    const Column& column = plan.encoding.columns[i];
+    const size_t index = plan.routes[i].source_index;
+    table.push_back({.name = column.name,
+                     .origin = {.header = hashes[index],
+                                .inferred = column.rule.inferred,
+                                .unseen = column.rule.inferred && !shape.columns[index].has_values,
+                                .alike = alike[index],
+                                .decimal = is_inferred_decimal(column)}});
+  }
+  std::string origins = spell_origins(table);
+  if (origins != known) plan.notes.push_back({kOriginsNote, std::move(origins)});
+}
+
 void plan_new_table(Plan& plan, const LoadRequest& request, const MakePlan& task,
                     const TypeSystem& types) {
   const SourceShape& shape = task.shape;
@@ -95,27 +124,49 @@ void plan_new_table(Plan& plan, const LoadRequest& request, const MakePlan& task
   const std::map<size_t, std::string> named = types_by_column(request.input, headers, names);
   for (size_t i = 0; i < names.size(); ++i)
     add_new_column(plan, request, task, types, i, names[i], named);
+  note_origins(plan, shape, types, {}, "");
 }
 
-void add_existing_column(Plan& plan, const LoadRequest& request, const SourceShape& shape,
-                         const TypeSystem& types, const TableColumn& column, size_t index) {
-  std::optional<ValueType> wider;
-  if (request.table.widen_columns && column.can_widen) {
-    SourceColumn source = shape.columns[index];
-    if (Extent& extent = source.extent; column.character_bytes > 1) {
-      extent.characters = std::min(extent.bytes, extent.characters * column.character_bytes);
-    }
-    wider = widen(column.type.value, source, column.type.size.measure);
+// Returns the column's origin from now on.
+ColumnOrigin add_existing_column(Plan& plan, const LoadRequest& request, const MakePlan& task,
+                                 const TypeSystem& types, TableColumn old, size_t index) {
+  const SourceColumn& source = task.shape.columns[index];
+  if (old.origin.decimal && old.type.value.kind == Kind::text) {
+    TargetType digits = types.inferred({.rule = {{Kind::decimal}}, .fits_double = false});
+    if (digits.declared == old.type.declared) old.type = std::move(digits);
   }
-  TargetType type = column.type;
-  if (wider) type = types.widened ? types.widened(type, *wider) : types.holding(*wider);
-  add_column(plan, column.name, type, shape, index, "the table's type").not_null = column.not_null;
-  if (type.declared == column.type.declared) return;
-  plan.routes.back().alteration = Alteration::widen;
-  plan.routes.back().reason = "widened from " + column.type.declared;
-  plan.warnings.push_back(fmt::format("the column {} of the table {} is widened from {} to {}.",
-                                      quote(column.name), quote(plan.display),
-                                      printable(column.type.declared), printable(type.declared)));
+  const Refit refit = refit_column(old, source, request, types);
+  Column& column = add_column(plan, old.name, refit.type, task.shape, index, "the table's type");
+  column.not_null = old.not_null;
+  ColumnOrigin origin = old.origin;
+  origin.unseen = origin.unseen && !source.has_values;
+  const bool typed = source.declared && source.rule.type.kind != Kind::text;
+  column.rule.guarded = origin.inferred && !typed && !allows(request.input, allow::lost_digits);
+  column.rule.inferred = refit.alteration == Alteration::retype && old.origin.unseen;
+  // A batch that outgrows the column is read to its end and planned again.
+  column.provisional = request.follow && origin.inferred && task.can_restart && !task.shape.whole;
+  column.unseen = column.provisional && origin.unseen;
+  if (refit.alteration == Alteration::none) return origin;
+  origin.decimal = column.rule.type.kind == Kind::decimal;
+  plan.routes.back().alteration = refit.alteration;
+  plan.routes.back().reason = "widened from " + old.type.declared;
+  plan.warnings.push_back(fmt::format(
+      "the column {} of the table {} is widened from {} to {}.", quote(old.name),
+      quote(plan.display), printable(old.type.declared), printable(refit.type.declared)));
+  return origin;
+}
+
+// The table decides for a row that lacks a value, so the stage takes NULL in every column but the
+// key's.
+void plan_absences(Plan& plan, const SourceShape& shape, const TypeSystem& types) {
+  for (Column& column : plan.encoding.columns) {
+    if (plan.creates || column.merge_key) continue;
+    column.required = std::exchange(column.not_null, false);
+  }
+  const ValueType digits{.kind = Kind::text, .length = static_cast<uint32_t>(plan.routes.size())};
+  add_column(plan, std::string(kAbsencesColumn), types.holding(digits), shape,
+             shape.columns.size() - 1, "");
+  plan.notes.push_back({std::string(kAbsencesColumn), ""});
 }
 
 // A header that may be a row of data is believed only if the table has a column of each name.
@@ -140,10 +191,11 @@ void plan_existing_table(Plan& plan, const LoadRequest& request, const MakePlan&
                          const std::vector<TableColumn>& table, const TypeSystem& types) {
   const SourceShape& shape = task.shape;
   const ColumnMatch match = match_columns(request, shape, plan, table, types.max_name_bytes);
+  std::vector<TableColumn> afterwards = table;
   for (size_t i = 0; i < table.size(); ++i) {
     const TableColumn& column = table[i];
     if (const std::optional<size_t>& feed = match.feeds[i]) {
-      add_existing_column(plan, request, shape, types, column, *feed);
+      afterwards[i].origin = add_existing_column(plan, request, task, types, column, *feed);
       continue;
     }
     if (column.generated) continue;
@@ -182,6 +234,7 @@ void plan_existing_table(Plan& plan, const LoadRequest& request, const MakePlan&
     plan.warnings.push_back(
         fmt::format("--type has no effect: the table {} exists.", quote(plan.display)));
   }
+  note_origins(plan, shape, types, std::move(afterwards), spell_origins(table));
 }
 
 }  // namespace
@@ -202,8 +255,12 @@ void check_table(const LoadRequest& request, const std::string& display, bool ex
   }
 }
 
-Plan plan_columns(const LoadRequest& request, const MakePlan& task, const std::string& display,
+Plan plan_columns(const LoadRequest& request, const MakePlan& wanted, const std::string& display,
                   const std::optional<std::vector<TableColumn>>& table, const TypeSystem& types) {
+  MakePlan task = wanted;
+  std::vector<SourceColumn>& columns = task.shape.columns;
+  const bool absences = !columns.empty() && columns.back().header == kAbsencesHeader;
+  if (absences) columns.pop_back();
   check_table(request, display, table.has_value());
   check_header(request, task.shape, table.value_or(std::vector<TableColumn>()), types);
   Plan plan;
@@ -223,7 +280,19 @@ Plan plan_columns(const LoadRequest& request, const MakePlan& task, const std::s
   }
   plan_keys(plan, request, task.shape);
   apply_value_options(plan, request.input);
+  if (find_column(plan, kAbsencesColumn)) {
+    throw Error(codes::bad_usage,
+                fmt::format("the column name {} is Waybill's own. Use --rename.", kAbsencesColumn));
+  }
+  if (absences) plan_absences(plan, wanted.shape, types);
   return plan;
+}
+
+std::optional<size_t> find_column(const Plan& plan, std::string_view name) {
+  const std::vector<Column>& columns = plan.encoding.columns;
+  const auto found = std::ranges::find(columns, name, &Column::name);
+  if (found == columns.end()) return std::nullopt;
+  return found - columns.begin();
 }
 
 std::string quote_name(std::string_view name) {

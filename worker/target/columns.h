@@ -21,6 +21,15 @@ struct TargetType {
   std::string cast;
 };
 
+// How Waybill made a column. All is empty for one that it did not make.
+struct ColumnOrigin {
+  std::string header;     // See `header_hashes`.
+  bool inferred = false;  // Nobody declared its type.
+  bool unseen = false;    // Nor has it had a value to infer one from.
+  bool alike = false;     // Another header of its source would have given the same name.
+  bool decimal = false;   // It was inferred to be one, though the target may keep it as text.
+};
+
 struct TableColumn {
   std::string name;
   TargetType type;
@@ -30,6 +39,10 @@ struct TableColumn {
   bool can_widen = false;    // Its type is a plain one, which TypeSystem::holding may replace.
   // If its length counts bytes, the most that a character takes. None takes more than in UTF-8.
   uint32_t character_bytes = 1;
+  std::string default_value = "NULL";  // As SQL.
+  // A condition: the row `t` has neither NULL nor the default here. Empty if that is computed.
+  std::string holds_value;
+  ColumnOrigin origin;
 };
 
 struct TypeSystem {
@@ -55,8 +68,23 @@ void check_table(const LoadRequest& request, const std::string& display, bool ex
 // and warnings. `table` is the existing table's columns, if there is one. Columns are in the
 // table's order, and added ones follow. Encoders refuse a NULL in a merge key and a row outside the
 // window, so no stage holds either.
-Plan plan_columns(const LoadRequest& request, const MakePlan& task, const std::string& display,
+Plan plan_columns(const LoadRequest& request, const MakePlan& wanted, const std::string& display,
                   const std::optional<std::vector<TableColumn>>& table, const TypeSystem& types);
+
+// Where the plan has the column, if the source gives it.
+std::optional<size_t> find_column(const Plan& plan, std::string_view name);
+
+// Each item as `spell` gives it, between separators.
+template <typename Items, typename Spell>
+std::string join(const Items& items, std::string_view separator, Spell spell) {
+  std::string list;
+  bool first = true;
+  for (const auto& item : items) {
+    list.append(first ? "" : separator).append(spell(item));
+    first = false;
+  }
+  return list;
+}
 
 // An identifier in double quotes.
 std::string quote_name(std::string_view name);

@@ -37,6 +37,17 @@ void check_record(std::string_view stage, const std::optional<BatchRecord>& reco
   if (!record->stage_intact) throw_stage_lost(stage, "was dropped, emptied or made anew");
 }
 
+void check_staged_rows(const Assignment& assignment, std::string_view stage, uint64_t staged,
+                       uint64_t expected) {
+  if (staged == expected) return;
+  const std::string why = fmt::format("holds {} rows where {} were read", staged, expected);
+  if (assignment.request.verify != Verify::count) throw_stage_lost(stage, why);
+  throw Error(codes::digest_mismatch,
+              fmt::format("the stage {} {}. Nothing was published. Find what else writes to it, "
+                          "and load again.",
+                          printable(stage), why));
+}
+
 bool is_due(const SweptStage& stage, std::string_view journal, const Assignment& assignment,
             const Sweep& task) {
   return stage.silent_ms >= task.older_than ||

@@ -28,6 +28,10 @@ std::vector<std::string> split_warnings(const std::string& text);
 // Throws `stage_lost` unless the stage is the one that was opened with this fence.
 void check_record(std::string_view stage, const std::optional<BatchRecord>& record, uint64_t fence);
 
+// Refuses a stage that does not hold the `expected` rows. If it has had no other audit, this is it.
+void check_staged_rows(const Assignment& assignment, std::string_view stage, uint64_t staged,
+                       uint64_t expected);
+
 // Whether a sweep is to remove a stage that no importer holds. `journal` is that of its job.
 bool is_due(const SweptStage& stage, std::string_view journal, const Assignment& assignment,
             const Sweep& task);

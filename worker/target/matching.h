@@ -12,14 +12,18 @@ namespace waybill {
 struct ColumnMatch {
   std::vector<std::optional<size_t>> feeds;  // For each column of the table, the source's.
   std::vector<size_t> extra;                 // The source's columns that --add-columns adds.
-  std::vector<std::string> names;            // What a new table would call each of the source's.
+  std::vector<std::string> names;            // What each of the source's would be called if added.
 };
 
 std::vector<std::string> headers_of(const SourceShape& shape);
 
-// Pairs the source's columns with an existing table's, by name or else by position. Adds to the
-// plan's warnings, and throws `unknown_column`.
-ColumnMatch match_columns(const LoadRequest& request, const SourceShape& shape, Plan& plan,
+// For each header, whether a different one would give a column the same name.
+std::vector<bool> find_alike(const std::vector<std::string>& headers, size_t max_name_bytes);
+
+// Pairs the source's columns with an existing table's: by the header that a column was made from,
+// then by its name, then by its folded name; without a header, by position. Throws `unknown_column`
+// or `ambiguous_input`.
+ColumnMatch match_columns(const LoadRequest& request, const SourceShape& shape, const Plan& plan,
                           const std::vector<TableColumn>& table, size_t max_name_bytes);
 
 }  // namespace waybill

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "common/model/allow.h"
 #include "common/text/printable.h"
 
 namespace waybill {
@@ -17,55 +18,16 @@ std::string source_of(const Assignment& assignment) {
 
 }  // namespace
 
-void check_shrink(const Assignment& assignment, uint64_t old_rows, uint64_t new_rows) {
-  const TableOptions& table = assignment.request.table;
-  if (table.mode == Mode::replace && new_rows == 0 && !table.allow_empty) {
-    throw Error(codes::empty_input,
-                fmt::format("{} has no rows, which would leave the table {} empty. Nothing was "
-                            "published. If that is meant, pass --allow-empty.",
-                            source_of(assignment), table_of(assignment)));
-  }
-  if (new_rows >= old_rows) return;
-  const auto lost = static_cast<double>(old_rows - new_rows);
-  if (lost * 100 <= table.max_shrink * static_cast<double>(old_rows)) return;
-  throw Error(
-      codes::shrink_exceeded,
-      fmt::format("{} {} would go from {} rows to {}, a loss of {:.4g}%, and --max-shrink is "
-                  "{}. Nothing was published. Check that {} is whole, or raise the limit.",
-                  table.mode == Mode::window ? "the window of the table" : "the table",
-                  table_of(assignment), old_rows, new_rows,
-                  lost * 100 / static_cast<double>(old_rows), table.max_shrink,
-                  source_of(assignment)));
+// Under --once the key decides.
+bool takes_files_once(const LoadRequest& request) {
+  return request.table.mode == Mode::append && request.table.once.empty() &&
+         !allows(request.input, allow::repeat);
 }
 
-Publication repeat_of(const Assignment& assignment, const OnceRecord& first) {
-  Publication repeat{.already_published = true};
-  const LoadRequest& request = assignment.request;
-  const bool comparable = !request.fingerprint.empty() && !first.fingerprint.empty();
-  if (comparable && request.fingerprint == first.fingerprint) return repeat;
-  repeat.warnings.push_back(fmt::format(
-      "{} what job {} published in the table {} under --once {}, and was not loaded. To load it, "
-      "use another key, or clear this one with `waybill forget`.",
-      comparable ? "the source differs from" : "the source cannot be compared with",
-      printable(first.job), table_of(assignment), quote(request.table.once)));
-  return repeat;
-}
-
-void refuse_superseded(const Assignment& assignment) {
-  throw Error(
-      codes::superseded,
-      fmt::format("a later load published into the table {} while this job was interrupted, "
-                  "so this one published nothing. If its rows are still wanted, run it again.",
-                  table_of(assignment)));
-}
-
-void check_bookmark(const Assignment& assignment, const BookmarkMove& move,
-                    std::string_view stored) {
-  if (stored == move.from) return;
-  throw Error(codes::superseded,
-              fmt::format("another load from {} published into the table {} meanwhile, so this one "
-                          "published nothing. Run it again to load what is still missing.",
-                          source_of(assignment), table_of(assignment)));
+void throw_table_changed(const Plan& plan, std::string_view how) {
+  throw Error(codes::table_changed,
+              fmt::format("the table {} {} during the load. Nothing was published. Load again.",
+                          quote(plan.display), how));
 }
 
 void refuse_duplicate_key(const Assignment& assignment, std::string_view key) {
@@ -84,6 +46,19 @@ void refuse_referenced(const Assignment& assignment, std::string_view key,
                   "that refer to it.",
                   source_of(assignment), printable(key), table_of(assignment),
                   quote(referring_table), quote(constraint)));
+}
+
+std::string refuse_unmoved_sequence(const Assignment& assignment, std::string_view column,
+                                    std::string_view furthest, std::string_view remedy) {
+  const std::string fault = fmt::format(
+      "the column {} of the table {} gets values as far as {}, and the load cannot move its "
+      "sequence past them, so a later insert may repeat one.",
+      quote(column), table_of(assignment), printable(furthest));
+  if (allows(assignment.request.input, allow::sequence)) return fmt::format("{} {}", fault, remedy);
+  throw Error(
+      codes::permission_denied,
+      fmt::format("{} Nothing was published. To load all the same, pass --allow sequence. {}",
+                  fault, remedy));
 }
 
 }  // namespace waybill

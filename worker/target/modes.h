@@ -1,41 +1,36 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <string_view>
 
 #include "common/protocol/worker_messages.h"
 
-// The rules of publishing that are the same for every target, and their messages.
+// What the modes mean in every target, and the refusals that engines find for themselves.
 namespace waybill {
 
 // Whether a load in this mode can undo what another has published.
 constexpr bool overwrites(Mode mode) { return mode != Mode::create && mode != Mode::append; }
+constexpr bool replaces(Mode mode) { return mode == Mode::replace || mode == Mode::window; }
 
-// For `replace` and `window`, whether or not the table exists. Throws `empty_input` or
-// `shrink_exceeded` unless `old_rows`, of the table or the window, may give way to `new_rows`.
-void check_shrink(const Assignment& assignment, uint64_t old_rows, uint64_t new_rows);
+// Whether the table's record of its files decides which are loaded.
+bool takes_files_once(const LoadRequest& request);
 
-// What a target keeps of a --once key.
-struct OnceRecord {
-  std::string job;
-  std::string fingerprint;  // The request's.
-};
+// Whether a load that has changed so many of a table's rows should renew its statistics. Otherwise
+// its cost would follow the table's size.
+constexpr bool outdates_statistics(uint64_t changed, uint64_t rows) {
+  return rows < 10'000 || changed >= rows / 20;
+}
 
-// The answer to a load whose key has been used.
-Publication repeat_of(const Assignment& assignment, const OnceRecord& first);
-
-// For a recovered job that `overwrites`, if a load that began after it has published into its
-// table.
-[[noreturn]] void refuse_superseded(const Assignment& assignment);
-
-// Throws `superseded` unless the bookmark stands where the load began to read.
-void check_bookmark(const Assignment& assignment, const BookmarkMove& move,
-                    std::string_view stored);
+[[noreturn]] void throw_table_changed(const Plan& plan, std::string_view how);
 
 // `key` is as in (a, b)=(1, x). These make it fit to print.
 [[noreturn]] void refuse_duplicate_key(const Assignment& assignment, std::string_view key);
 [[noreturn]] void refuse_referenced(const Assignment& assignment, std::string_view key,
                                     std::string_view referring_table, std::string_view constraint);
+
+// For a column whose loaded values reach `furthest`, past a sequence that the load cannot move.
+// `remedy` is a sentence. With --allow sequence it returns a warning instead.
+std::string refuse_unmoved_sequence(const Assignment& assignment, std::string_view column,
+                                    std::string_view furthest, std::string_view remedy);
 
 }  // namespace waybill

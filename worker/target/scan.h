@@ -66,6 +66,9 @@ struct Audit {
   Range range;
   audit::Checks* checks = nullptr;      // Null only on the host arm, if it need not feed them.
   std::optional<std::string> snapshot;  // A token: the rows are the table's, not the stage's.
+  // The stage's rows as they will be in the table. The plan then lacks its absences, and if rows
+  // are chosen among duplicates, the range is all of them or none.
+  bool as_published = false;
 };
 
 }  // namespace waybill

@@ -40,6 +40,8 @@ class Target {
   virtual Digest audit_in_target(const Audit& /*task*/) {
     throw Error(codes::internal_error, "this target has no arm of its own");
   }
+  // The plan by which `take_snapshot` would digest the same columns, if that differs.
+  virtual std::optional<Plan> plan_of_table(const Plan& /*plan*/) { return std::nullopt; }
   // Of the request's table. Only `target_arm` and audits of the snapshot follow, so a transaction
   // may stay open. Throws `table_missing`.
   virtual TableSnapshot take_snapshot() = 0;

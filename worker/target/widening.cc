@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/model/allow.h"
+
 namespace waybill {
 namespace {
 
@@ -23,7 +25,41 @@ std::optional<ValueType> decimal_holding(int64_t whole_digits, int64_t scale,
                    .scale = static_cast<int32_t>(scale)};
 }
 
+// Whether a column of inferred numbers would not give these back as they are written.
+bool loses_digits(const TableColumn& column, const SourceColumn& source) {
+  const Kind kind = column.type.value.kind;
+  if (kind == Kind::real && !source.fits_double && source.rule.type.kind != Kind::text) return true;
+  return source.extent.has_code && (kind == Kind::real || kind == Kind::decimal ||
+                                    (kind == Kind::integer && column.can_widen));
+}
+
 }  // namespace
+
+Refit refit_column(const TableColumn& column, SourceColumn source, const LoadRequest& request,
+                   const TypeSystem& types) {
+  const TargetType& type = column.type;
+  const bool asked = request.table.widen_columns;
+  const bool inferred = column.origin.inferred;
+  if (!asked && !(inferred && request.follow)) return {type};
+  if (request.follow && column.origin.unseen && type.value.kind == Kind::text &&
+      source.rule.type.kind != Kind::text) {
+    return {types.inferred(source), Alteration::retype};
+  }
+  if (asked && inferred && !allows(request.input, allow::lost_digits) &&
+      loses_digits(column, source)) {
+    return {types.holding({Kind::text}), Alteration::retype};
+  }
+  if (Extent& extent = source.extent; column.character_bytes > 1) {
+    extent.characters = std::min(extent.bytes, extent.characters * column.character_bytes);
+  }
+  std::optional<ValueType> wider = widen(type.value, source, type.size.measure);
+  if (!wider || !column.can_widen) return {type};
+  // As if all the values had been there from the start.
+  if (inferred && !types.widened && wider->kind == Kind::decimal) wider = {Kind::decimal};
+  TargetType widened = types.widened ? types.widened(type, *wider) : types.holding(*wider);
+  if (widened.declared == type.declared) return {type};
+  return {std::move(widened), Alteration::widen};
+}
 
 std::optional<ValueType> widen(const ValueType& type, const SourceColumn& source, Measure measure) {
   const Extent& extent = source.extent;

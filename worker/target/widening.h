@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "common/model/input.h"
+#include "worker/target/columns.h"
 
 namespace waybill {
 
@@ -11,5 +12,15 @@ namespace waybill {
 // Text is as long as its characters, unless the column measures it in UTF-16 units.
 std::optional<ValueType> widen(const ValueType& type, const SourceColumn& source,
                                Measure measure = Measure::bytes);
+
+struct Refit {
+  TargetType type;
+  Alteration alteration = Alteration::none;
+};
+
+// What an existing column becomes for these values. It changes under --widen-columns and, if its
+// type was inferred, under --follow.
+Refit refit_column(const TableColumn& column, SourceColumn source, const LoadRequest& request,
+                   const TypeSystem& types);
 
 }  // namespace waybill

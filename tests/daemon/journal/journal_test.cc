@@ -72,10 +72,20 @@ TEST_F(JournalFile, PruningTakesOldEndedJobsAndTheirReceiptsOnly) {
               ElementsAre("parked"));
 }
 
+TEST_F(JournalFile, OneOfTheFirstFormatKeepsItsJobs) {
+  Journal(path).save(job("a", JobState::running));
+  test::connect_sqlite(path)->query("ALTER TABLE jobs DROP COLUMN intake; PRAGMA user_version = 1");
+  Journal journal(path);
+  JobRecord record = journal.find("a").value();
+  record.intake.table_empty = true;
+  journal.save(record);
+  EXPECT_TRUE(Journal(path).joinable().at(0).intake.table_empty);
+}
+
 TEST_F(JournalFile, ANewerFormatIsLeftAlone) {
-  test::connect_sqlite(path)->query("PRAGMA user_version = 2");
+  test::connect_sqlite(path)->query("PRAGMA user_version = 3");
   EXPECT_THAT([&] { Journal{path}; },
-              testing::ThrowsMessage<Error>(testing::HasSubstr("has format 2")));
+              testing::ThrowsMessage<Error>(testing::HasSubstr("has format 3")));
   EXPECT_EQ(test::connect_sqlite(path)->value("PRAGMA journal_mode"), "delete");
 }
 

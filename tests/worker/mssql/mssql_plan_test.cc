@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "worker/mssql/column_types.h"
 #include "worker/mssql/plan.h"
 #include "worker/mssql/statements.h"
 
@@ -32,7 +33,11 @@ class MssqlPlan : public testing::Test {
   }
   Plan plan(const std::string& stage_schema = "dbo") {
     const Place place{"dbo", "t", 1, definition.columns.empty() ? "" : "1"};
-    return plan_for(assignment, task, place, definition, stage_schema, 1252);
+    std::optional<std::vector<TableColumn>> table;
+    if (place.exists()) {
+      std::ranges::transform(definition.columns, std::back_inserter(table.emplace()), table_column);
+    }
+    return plan_for(assignment, task, place, definition, table, stage_schema, 1252);
   }
   // Between the bulk copy and the dropping of the stage.
   std::vector<std::string> publication(const std::string& stage_schema = "dbo") {
@@ -60,7 +65,7 @@ TEST_F(MssqlPlan, AStageBecomesTheNewTableOnlyWithinItsSchema) {
 TEST_F(MssqlPlan, ATableThatWouldVanishWithItsSessionIsRefused) {
   source("id", Kind::integer);
   const Place place{"dbo", "#t", 0, ""};
-  const auto planning = [&] { plan_for(assignment, task, place, definition, "scratch", 1252); };
+  const auto planning = [&] { plan_for(assignment, task, place, definition, {}, "scratch", 1252); };
   EXPECT_THAT(planning, testing::ThrowsMessage<Error>(HasSubstr("temporary")));
 }
 

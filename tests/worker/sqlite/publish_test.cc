@@ -21,7 +21,7 @@ class SqlitePublish : public SqliteTest {
     job.stage(one_column, two_rows);
     job.replace_importer();
     const std::optional<StageFile> file = StageFile::open(stage());
-    Stage(job.assignment, file.value()).finalise({job.totals, true, 2});
+    Stage(job.assignment, file.value()).finalise({.totals = job.totals});
   }
   Strings rows() const { return column("SELECT a FROM t"); }
 };

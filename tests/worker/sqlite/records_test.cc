@@ -55,9 +55,9 @@ TEST_F(SqliteRecords, ForgettingAllLeavesNoMarkAndMakesNoDatabase) {
     options.once = key;
     move_bookmark({probe().bookmark, key});
   }
-  EXPECT_THAT(next_job().target->forget(), testing::FieldsAre(1, 0));
+  EXPECT_THAT(next_job().target->forget(), testing::FieldsAre(1, 0, 0));
   options.once.clear();
-  EXPECT_THAT(next_job().target->forget(), testing::FieldsAre(2, 1));
+  EXPECT_THAT(next_job().target->forget(), testing::FieldsAre(2, 1, 0));
   EXPECT_EQ(rows("SELECT name FROM sqlite_schema WHERE type = 'trigger'"), "");
 }
 

@@ -97,25 +97,18 @@ TEST(Window, RefusesAColumnOfNumbersAndAnEmptyInterval) {
               HasSubstr("is empty"));
 }
 
-TEST(Shrinking, IsAllowedUpToTheLimitAndNoFurther) {
-  const Assignment job{.request = {.table = {.mode = Mode::replace, .max_shrink = 10}},
-                       .plan = Plan{}};
-  EXPECT_EQ(failure_of([&] { check_shrink(job, 1000, 900); }).code, "");
-  EXPECT_EQ(failure_of([&] { check_shrink(job, 1000, 899); }).code, "shrink_exceeded");
-  EXPECT_EQ(failure_of([&] { check_shrink(job, 0, 0); }).code, "empty_input");
-}
-
-TEST(Matching, PrefersAnExactNameAndWarnsOfHeadersThatFoldAlike) {
+TEST(Matching, PrefersAnExactNameAndRefusesHeadersThatFoldAlike) {
   const std::vector<TableColumn> table{{"amt"}, {"cost"}, {"cost_2"}};
   MakePlan task;
-  task.shape.columns = {{"Amt"}, {"amt"}, {"Cost %"}, {"Cost $"}};
+  task.shape.columns = {{"Amt"}, {"amt"}, {"Cost %"}};
   const LoadRequest request{.sources = {{}},
                             .table = {.mode = Mode::append, .ignore_extra_columns = true}};
   const Plan plan = plan_columns(request, task, "t", table, {63});
   EXPECT_EQ(plan.routes.at(0).header, "amt");
   EXPECT_EQ(plan.routes.at(1).header, "Cost %");
-  EXPECT_THAT(plan.warnings,
-              ElementsAre(HasSubstr(R"("amt" and "Amt")"), HasSubstr(R"("Cost %" and "Cost $")")));
+  task.shape.columns.push_back({"Cost $"});
+  EXPECT_EQ(failure_of([&] { plan_columns(request, task, "t", table, {63}); }).code,
+            "ambiguous_input");
 }
 
 TEST(Keys, ComeFromTheSourcesCatalogUnlessTheUserNamesOne) {

@@ -1,4 +1,4 @@
-#include "worker/bcp/records.h"
+#include "worker/bcp/directory.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -19,9 +19,10 @@
 namespace waybill::bcp {
 namespace {
 
-constexpr int64_t kRecordsFormat = 1;
+constexpr int64_t kRecordsFormat = 2;
 constexpr std::chrono::milliseconds kDirectoryPoll{5};
 
+// As the first format has them.
 constexpr const char* kRecordTables = R"(
 CREATE TABLE intents (
   job TEXT, batch INTEGER, table_name TEXT, started_ms INTEGER, publication BLOB, once_key TEXT,
@@ -36,13 +37,37 @@ CREATE TABLE once_keys (
 CREATE TABLE bookmarks (table_name TEXT, name TEXT, bookmark TEXT, PRIMARY KEY (table_name, name));
 PRAGMA user_version = 1)";
 
+// The first format kept keys and positions apart, and an intent carried its own.
+constexpr const char* kFirstRecords = R"(
+SELECT table_name, 0 AS shelf, once_key AS name, job || '/' || fingerprint AS value FROM once_keys
+UNION ALL SELECT table_name, 1, name, bookmark FROM bookmarks)";
+
+// `changes` are those of the intent. One without a name clears its shelf, and an empty value
+// removes its record.
+constexpr const char* kSecondFormat = R"(
+CREATE TABLE records (
+  table_name TEXT, shelf INTEGER, name TEXT, value TEXT, PRIMARY KEY (table_name, shelf, name));
+CREATE TABLE changes (table_name TEXT, shelf INTEGER, name TEXT, value TEXT);
+INSERT INTO records {};
+INSERT INTO changes SELECT table_name, 0, once_key, job || '/' || fingerprint FROM intents
+  WHERE once_key <> '';
+INSERT INTO changes SELECT table_name, 1, bookmark_name, bookmark FROM intents
+  WHERE bookmark_name <> '';
+DROP TABLE once_keys; DROP TABLE bookmarks;
+ALTER TABLE intents DROP COLUMN once_key; ALTER TABLE intents DROP COLUMN fingerprint;
+ALTER TABLE intents DROP COLUMN bookmark_name; ALTER TABLE intents DROP COLUMN bookmark;
+PRAGMA user_version = 2)";
+
+constexpr const char* kApplyChanges = R"(
+DELETE FROM records WHERE (table_name, shelf) IN (
+  SELECT table_name, shelf FROM changes WHERE name IS NULL);
+DELETE FROM records WHERE (table_name, shelf, name) IN (SELECT table_name, shelf, name FROM changes);
+INSERT INTO records SELECT * FROM changes WHERE value <> '';
+DELETE FROM changes)";
+
 constexpr const char* kFulfilIntent = R"(
 INSERT INTO publications SELECT job, batch, table_name, started_ms, publication FROM intents;
-REPLACE INTO tables SELECT table_name, size, definition FROM intents;
-REPLACE INTO once_keys SELECT table_name, once_key, job, fingerprint FROM intents
-  WHERE once_key <> '';
-REPLACE INTO bookmarks SELECT table_name, bookmark_name, bookmark FROM intents
-  WHERE bookmark_name <> '')";
+REPLACE INTO tables SELECT table_name, size, definition FROM intents)";
 
 // None if there is no such directory.
 Descriptor lock_directory(const Assignment& assignment) {
@@ -66,30 +91,30 @@ Descriptor lock_directory(const Assignment& assignment) {
 
 }  // namespace
 
-Records::Records(const Assignment& assignment)
+Directory::Directory(const Assignment& assignment)
     : assignment_(assignment),
       path_(std::filesystem::path(assignment.request.target.path) / ".waybill.db"),
       lock_(lock_directory(assignment)) {
   if (!lock_ || !look_at(path_)) return;
   open(0);
-  const int64_t format = database_->integer("PRAGMA user_version");
-  if (format > kRecordsFormat) {
+  format_ = database_->integer("PRAGMA user_version");
+  if (format_ > kRecordsFormat) {
     throw Error(
         codes::format_too_new,
         fmt::format("{} was written by a newer Waybill. Upgrade this one.", printable(path_)));
   }
   // Its maker was stopped before it had made the tables.
-  if (format == 0) database_.reset();
+  if (format_ == 0) database_.reset();
   conclude();
 }
 
-void Records::open(int flags) {
+void Directory::open(int flags) {
   database_.emplace(path_, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOFOLLOW | flags, printable(path_));
   database_->wait_for_locks(assignment_.limits.lock_timeout);
   database_->execute("PRAGMA synchronous = EXTRA");
 }
 
-std::optional<Publication> Records::publication() {
+std::optional<Publication> Directory::publication() {
   if (!database_) return std::nullopt;
   sqlite::Statement row =
       database_->query("SELECT publication FROM publications WHERE job = ? AND batch = ?",
@@ -98,80 +123,95 @@ std::optional<Publication> Records::publication() {
   return std::get<Publication>(from_wire<WorkerReply>(row.bytes(0)).body);
 }
 
-bool Records::stands(const TableFiles& files) {
+bool Directory::stands(const TableFiles& files) {
   const std::optional<struct stat> data = look_at(files.data);
   return database_ && data &&
          database_->integer("SELECT 1 FROM tables WHERE table_name = ? AND size = ?", files.name,
                             data->st_size) != 0;
 }
 
-std::optional<Publication> Records::repeat(const TableFiles& files) {
-  if (!stands(files)) return std::nullopt;
-  sqlite::Statement row = database_->query(
-      "SELECT job, fingerprint FROM once_keys WHERE table_name = ? AND once_key = ?", files.name,
-      assignment_.request.table.once);
-  if (!row.step()) return std::nullopt;
-  return repeat_of(assignment_, {row.text(0), row.text(1)});
+std::vector<std::string> Directory::find(const TableFiles& files, Shelf shelf,
+                                         const std::vector<std::string>& names) {
+  std::vector<std::string> values(names.size());
+  if (!stands(files)) return values;
+  sqlite::Statement record = database_->query(
+      fmt::format("SELECT value FROM ({}) WHERE table_name = ? AND shelf = ? AND name = ?",
+                  format_ == 1 ? kFirstRecords : "records"));
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (record.with(files.name, static_cast<int64_t>(shelf), names[i]).step()) {
+      values[i] = record.text(0);
+    }
+  }
+  return values;
 }
 
-std::string Records::bookmark(const TableFiles& files) {
-  if (!stands(files)) return {};
-  sqlite::Statement row =
-      database_->query("SELECT bookmark FROM bookmarks WHERE table_name = ? AND name = ?",
-                       files.name, assignment_.request.bookmark);
-  return row.step() ? row.text(0) : "";
+uint64_t Directory::count(const TableFiles& files, Shelf shelf) {
+  if (!stands(files)) return 0;
+  return database_->integer(
+      fmt::format("SELECT count(*) FROM ({}) WHERE table_name = ? AND shelf = ?",
+                  format_ == 1 ? kFirstRecords : "records"),
+      files.name, static_cast<int64_t>(shelf));
 }
 
-bool Records::superseded(const TableFiles& files) {
-  return database_ &&
-         database_->integer("SELECT 1 FROM publications WHERE table_name = ? AND started_ms > ?",
-                            files.name, assignment_.started_ms) != 0;
+int64_t Directory::latest_began_ms(const TableFiles& files) {
+  if (!database_) return 0;
+  return database_->integer(
+      "SELECT max(started_ms) FROM publications WHERE table_name = ? AND job <> ?", files.name,
+      assignment_.job);
 }
 
-bool Records::wrote(const TableFiles& files, std::string_view content) {
+bool Directory::wrote(const TableFiles& files, std::string_view content) {
   return database_ &&
          database_->integer("SELECT instr(definition, ?) FROM tables WHERE table_name = ?",
                             hash_bytes(content).hex(), files.name) != 0;
 }
 
-Forgotten Records::forget(const TableFiles& files) {
-  if (!stands(files)) return {};
-  const std::string& key = assignment_.request.table.once;
-  const auto cleared = [&](std::string_view sql) -> uint64_t {
-    database_->run(sql, files.name, key);
-    return sqlite3_changes64(database_->handle());
-  };
-  sqlite::Transaction transaction(*database_);
-  const Forgotten forgotten{
-      cleared("DELETE FROM once_keys WHERE table_name = ? AND ? IN ('', once_key)"),
-      cleared("DELETE FROM bookmarks WHERE table_name = ? AND ? = ''")};
-  transaction.commit();
-  return forgotten;
+// Inside a transaction that writes. Whoever only reads leaves the file as it is.
+void Directory::upgrade() {
+  if (format_ == 0) database_->execute(kRecordTables);
+  if (format_ < kRecordsFormat) database_->execute(fmt::format(kSecondFormat, kFirstRecords));
+  format_ = kRecordsFormat;
 }
 
-void Records::intend(const TableFiles& files, const Intent& intent) {
-  const LoadRequest& request = assignment_.request;
+void Directory::hold_changes(const TableFiles& files, const RecordChanges& changes) {
+  for (const Shelf shelf : changes.cleared) {
+    database_->run("INSERT INTO changes VALUES (?, ?, NULL, '')", files.name,
+                   static_cast<int64_t>(shelf));
+  }
+  for (const Record& record : changes.records) {
+    database_->run("INSERT INTO changes VALUES (?, ?, ?, ?)", files.name,
+                   static_cast<int64_t>(record.shelf), record.name, record.value);
+  }
+}
+
+void Directory::write(const TableFiles& files, const RecordChanges& changes) {
+  if (!stands(files)) return;
+  sqlite::Transaction transaction(*database_);
+  upgrade();
+  hold_changes(files, changes);
+  database_->execute(kApplyChanges);
+  transaction.commit();
+}
+
+void Directory::intend(const TableFiles& files, const Intent& intent,
+                       const RecordChanges& changes) {
   const std::optional<struct stat> staged = look_at(intent.staged);
   if (!staged || !lock_) throw_stage_lost(assignment_, "was removed");
-  const bool fresh = !database_;
   const bool lapsed = !stands(files);
-  if (fresh) open(SQLITE_OPEN_CREATE);
+  if (!database_) open(SQLITE_OPEN_CREATE);
   sqlite::Transaction transaction(*database_);
-  if (fresh) database_->execute(kRecordTables);
-  if (lapsed) {
-    database_->run("DELETE FROM once_keys WHERE table_name = ?", files.name);
-    database_->run("DELETE FROM bookmarks WHERE table_name = ?", files.name);
-  }
-  database_->run("INSERT INTO intents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                 assignment_.job, assignment_.batch, files.name, assignment_.started_ms,
-                 sqlite::Blob{to_wire(WorkerReply{intent.publication})}, request.table.once,
-                 request.fingerprint, request.bookmark, intent.bookmark,
+  upgrade();
+  if (lapsed) database_->run("DELETE FROM records WHERE table_name = ?", files.name);
+  hold_changes(files, changes);
+  database_->run("INSERT INTO intents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", assignment_.job,
+                 assignment_.batch, files.name, assignment_.started_ms,
+                 sqlite::Blob{to_wire(WorkerReply{intent.publication})},
                  std::filesystem::path(intent.staged).filename().native(), staged->st_ino,
                  staged->st_size, planned_definition(assignment_.plan.value()).fingerprint());
   transaction.commit();
 }
 
-void Records::conclude() {
+void Directory::conclude() {
   if (!database_) return;
   const std::filesystem::path directory = assignment_.request.target.path;
   bool renamed = false;
@@ -193,8 +233,9 @@ void Records::conclude() {
   }
   sync_folder(path_);
   sqlite::Transaction transaction(*database_);
-  if (renamed) database_->execute(kFulfilIntent);
-  database_->execute("DELETE FROM intents");
+  upgrade();
+  if (renamed) database_->execute(fmt::format("{}; {}", kFulfilIntent, kApplyChanges));
+  database_->execute("DELETE FROM intents; DELETE FROM changes");
   transaction.commit();
 }
 

@@ -1,0 +1,213 @@
+#include "worker/publish/losses.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/model/absence.h"
+#include "common/model/allow.h"
+#include "common/text/printable.h"
+#include "worker/publish/merged_rows.h"
+#include "worker/target/modes.h"
+
+namespace waybill {
+namespace {
+
+// Unless --max-shrink says otherwise, this many rows or more may lose this share.
+constexpr uint64_t kLeastGuardedRows = 100;
+constexpr double kUsualMaxShrink = 50;
+
+bool has_old_window(const Plan& plan) {
+  const std::optional<Window>& window = plan.encoding.window;
+  return !window || plan.routes[window->column].alteration != Alteration::add;
+}
+
+}  // namespace
+
+Losses::Losses(TableWriter& writer, const Assignment& assignment, uint64_t rows)
+    : writer_(writer),
+      table_(writer.table()),
+      request_(assignment.request),
+      plan_(assignment.plan.value()),
+      rows_(rows) {
+  const TableOptions& options = request_.table;
+  if (options.mode == Mode::replace && rows == 0 && !options.allow_empty) refuse_empty();
+  if (!table_.exists()) return;
+  check_retyped_columns();
+  if (!replaces(options.mode) || rows == 0 || !has_old_window(plan_) ||
+      allows(request_.input, allow::missing_columns)) {
+    return;
+  }
+  for (const TableColumn& column : table_.columns()) {
+    if (!column.generated && !column.holds_value.empty() && !find_column(plan_, column.name)) {
+      at_risk_.push_back(column);
+    }
+  }
+  if (!table_.readable()) return;
+  const Columns empty = without_values(at_risk_);
+  std::erase_if(at_risk_, [&](const TableColumn& column) {
+    return std::ranges::count(empty, column.name, &TableColumn::name) > 0;
+  });
+}
+
+// A column changes from text to another type only while it has nothing but NULLs.
+void Losses::check_retyped_columns() const {
+  for (size_t i = 0; i < plan_.routes.size(); ++i) {
+    const Column& column = plan_.encoding.columns[i];
+    if (plan_.routes[i].alteration != Alteration::retype || !column.rule.inferred) continue;
+    if (table_.first_row(fmt::format("1 FROM {} WHERE t.{} IS NOT NULL", table_.rows(),
+                                     quote_name(column.name)))) {
+      throw_table_changed(plan_, "was given values by someone else");
+    }
+  }
+}
+
+// Each row that is found rules out a column or more, so the table is read to its end at most once.
+Losses::Columns Losses::without_values(Columns columns) const {
+  while (!columns.empty()) {
+    const auto found = table_.first_row(fmt::format(
+        "{} FROM {} WHERE {} AND ({})",
+        join(columns, ", ",
+             [](const auto& it) { return "CASE WHEN " + it.holds_value + " THEN 1 END"; }),
+        table_.rows(), writer_.scope(),
+        join(columns, " OR ", [](const auto& it) { return it.holds_value; })));
+    if (!found) break;
+    Columns left;
+    for (size_t i = 0; i < columns.size(); ++i) {
+      if (found->at(i).empty()) left.push_back(columns[i]);
+    }
+    columns = std::move(left);
+  }
+  return columns;
+}
+
+void Losses::check(const Written& written) const {
+  if (request_.table.mode == Mode::merge) check_shared_keys(written);
+  check_kept(written);
+  if (!replaces(request_.table.mode)) return;
+  // Whatever old row was not deleted has been paired with a new one.
+  const uint64_t old_rows = written.deleted + (rows_ - std::min(rows_, written.inserted));
+  check_shrink(old_rows);
+  check_columns(old_rows);
+}
+
+void Losses::refuse_empty() const {
+  throw Error(codes::empty_input,
+              fmt::format("{} has no rows, which would leave {} {} empty. Nothing was published. "
+                          "If that is meant, pass --allow-empty.",
+                          printable(plan_.encoding.source),
+                          plan_.encoding.window ? "the window of the table" : "the table",
+                          quote(plan_.display)));
+}
+
+void Losses::check_shrink(uint64_t old_rows) const {
+  const TableOptions& options = request_.table;
+  if (rows_ >= old_rows) return;
+  // A database that answers with no rows has said so, where a file may have been cut off.
+  const bool answered = !request_.sources.empty() && request_.sources[0].database;
+  if (rows_ == 0 && !options.allow_empty && !answered) refuse_empty();
+  const bool stated = options.max_shrink < 100;
+  const bool lifted = allows(request_.input, allow::shrink) || (rows_ == 0 && options.allow_empty);
+  if (!stated && (lifted || old_rows < kLeastGuardedRows)) return;
+  const double limit = stated ? options.max_shrink : kUsualMaxShrink;
+  const auto lost = static_cast<double>(old_rows - rows_);
+  if (lost * 100 <= limit * static_cast<double>(old_rows)) return;
+  throw Error(
+      codes::shrink_exceeded,
+      fmt::format("{} {} would go from {} rows to {}, a loss of {:.4g}%, and --max-shrink "
+                  "is {}. Nothing was published. Check that {} is whole. If it is, raise "
+                  "that limit{}.",
+                  plan_.encoding.window ? "the window of the table" : "the table",
+                  quote(plan_.display), old_rows, rows_, lost * 100 / static_cast<double>(old_rows),
+                  limit, printable(plan_.encoding.source),
+                  stated ? "" : " or pass --allow shrink"));
+}
+
+// What a trigger fills is no loss.
+void Losses::check_columns(uint64_t old_rows) const {
+  if (at_risk_.empty() || old_rows == 0) return;
+  const bool readable = table_.readable();
+  if (!readable && table_.reacts()) return;
+  const Columns wiped = readable ? without_values(at_risk_) : at_risk_;
+  if (wiped.empty()) return;
+  throw Error(
+      codes::missing_column,
+      fmt::format("{} lacks the column {} of the table {}, and {} Nothing was published. Add it to "
+                  "the source, keep its values with --mode merge, or pass --allow missing-columns.",
+                  printable(plan_.encoding.source), quote(wiped.front().name), quote(plan_.display),
+                  readable ? "its values would be lost."
+                           : "this login may not look whether values would be lost."));
+}
+
+void Losses::check_shared_keys(const Written& written) const {
+  const std::vector<std::string>& key = plan_.merge_key.columns;
+  const bool only_keys = key.size() == plan_.routes.size();
+  if (written.inserted + written.updated <= rows_ || only_keys ||
+      allows(request_.input, allow::shared_keys)) {
+    return;
+  }
+  const Comparison sql = writer_.comparison();
+  const std::string values = join(key, ", ", [&](const std::string& name) {
+    return sql.staged[find_column(plan_, name).value()];
+  });
+  const auto shared =
+      table_.first_row(fmt::format("{0} FROM {1}, {2} WHERE {3} GROUP BY {0} HAVING count(*) > 1",
+                                   values, sql.stage, table_.rows(), sql.same_key));
+  if (!shared) return;  // A trigger has added rows.
+  throw Error(codes::duplicate_key,
+              fmt::format("the table {} has the key {} in more than one row, and each would be "
+                          "overwritten. Nothing was published. Give --on the columns that tell "
+                          "them apart, or pass --allow shared-keys.",
+                          quote(plan_.display),
+                          printable(fmt::format("({})=({})", fmt::join(key, ", "),
+                                                fmt::join(*shared, ", ")))));
+}
+
+uint64_t Losses::count(const std::string& from) const {
+  return std::stoull(table_.first_row("count(*) FROM " + from).value().front());
+}
+
+// The staged rows that the table has no equal of.
+uint64_t Losses::count_unwritten() const {
+  const Comparison sql = writer_.comparison();
+  if (request_.table.mode != Mode::merge) {
+    const auto named = [](const std::vector<std::string>& values) {
+      size_t number = 0;
+      return join(values, ", ",
+                  [&](const auto& it) { return fmt::format("{} AS c{}", it, number++); });
+    };
+    return count(fmt::format("(SELECT {} FROM {} EXCEPT SELECT {} FROM {}) unwritten",
+                             named(sql.staged), sql.stage, named(sql.stored), table_.rows()));
+  }
+  std::vector<std::string> equal{sql.same_key};
+  for (size_t i = 0; i < sql.staged.size(); ++i) {
+    if (std::ranges::count(plan_.merge_key.columns, plan_.encoding.columns[i].name) > 0) continue;
+    equal.push_back(fmt::format("({0} = {1} OR {0} IS NULL AND {1} IS NULL{2})", sql.staged[i],
+                                sql.stored[i], stages_absences(plan_) ? " OR " + lacks(i) : ""));
+  }
+  return count(fmt::format("{} WHERE NOT EXISTS (SELECT 1 FROM {} WHERE {})", sql.stage,
+                           table_.rows(), fmt::join(equal, " AND ")));
+}
+
+void Losses::check_kept(const Written& written) const {
+  if (!table_.reacts() || allows(request_.input, allow::triggers)) return;
+  const auto refuse_if = [&](uint64_t rows, std::string_view verb, std::string_view which) {
+    if (rows == 0) return;
+    throw Error(codes::rows_not_kept,
+                fmt::format("a trigger, rule or conflict clause of the table {} {} {} {}. Nothing "
+                            "was published. Mend the rows or, if the table is meant to do that, "
+                            "pass --allow triggers.",
+                            quote(plan_.display), verb, rows, which));
+  };
+  const std::string of_the_rows = fmt::format("of the {} rows that were loaded", rows_);
+  const uint64_t missing = rows_ - std::min(rows_, written.inserted + written.updated);
+  // A row that was there already is as good as written.
+  if (missing > 0)
+    refuse_if(table_.readable() ? count_unwritten() : missing, "dropped", of_the_rows);
+  refuse_if(written.removed, "removed or replaced", "of its rows");
+  if (!replaces(request_.table.mode) || !table_.readable()) return;
+  const uint64_t present = count(table_.rows() + " WHERE " + writer_.scope());
+  refuse_if(present - std::min(present, rows_), "kept or added", "beside those that were loaded");
+}
+
+}  // namespace waybill

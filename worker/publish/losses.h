@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "common/protocol/worker_messages.h"
+#include "worker/publish/table.h"
+
+namespace waybill {
+
+// Refuses a publication that would lose rows or values which nobody asked it to remove.
+class Losses {
+ public:
+  // Before `rows` rows are written, with the table held.
+  Losses(TableWriter& writer, const Assignment& assignment, uint64_t rows);
+
+  // After they are, into a table that existed.
+  void check(const Written& written) const;
+
+ private:
+  using Columns = std::vector<TableColumn>;
+
+  void check_retyped_columns() const;
+  Columns without_values(Columns columns) const;
+  void check_shrink(uint64_t old_rows) const;
+  void check_columns(uint64_t old_rows) const;
+  void check_shared_keys(const Written& written) const;
+  void check_kept(const Written& written) const;
+  uint64_t count(const std::string& from) const;
+  uint64_t count_unwritten() const;
+  [[noreturn]] void refuse_empty() const;
+
+  TableWriter& writer_;
+  Table& table_;
+  const LoadRequest& request_;
+  const Plan& plan_;
+  uint64_t rows_;
+  Columns at_risk_;  // The source lacks them, and the old rows may have values in them.
+};
+
+}  // namespace waybill

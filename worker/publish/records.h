@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/protocol/worker_messages.h"
+#include "worker/publish/table.h"
+
+// What a table remembers of its loads, for every engine.
+//
+//   Shelf      Name              Value
+//   keys       a --once key      JOB/FINGERPRINT
+//   positions  a bookmark        the source's own text
+//   files      a file's name     its versions, oldest first, each SIZE:HASH:TIMES and a space;
+//                                with TIMES 0, the start of a file that was followed
+//   notes      "columns"         worker/target/origins.h
+//   notes      "overwrites"      a line BEGAN|JOB|COLUMN|FROM|TO for each recent replace or window
+namespace waybill {
+
+class Records {
+ public:
+  Records(Table& table, const Assignment& assignment) : table_(table), assignment_(assignment) {}
+
+  bool key_is_used() const;
+  // The answer to the load if its key is used. Throws `already_loaded` if that was for another
+  // source.
+  std::optional<Publication> repeat() const;
+  std::string position() const;
+  // The versions that the table has taken of files with these names.
+  std::vector<KnownFile> files(const std::vector<std::string>& names) const;
+  std::string origins() const;
+
+  // The next two are for a publication that keeps other loads out.
+
+  // Refuses the load if another has come first with what this one would undo or repeat.
+  void check(const Publish& task) const;
+  void write(const Publish& task, bool created) const;
+
+  // What `forget` is to clear: the request's key or, with none, all keys, positions and files.
+  Forgotten forgettable() const;
+  void forget() const;
+
+ private:
+  std::string find(Shelf shelf, const std::string& name) const;
+  int64_t began_ms() const;
+  void check_order() const;
+  void check_files(const std::vector<KnownFile>& read) const;
+  void add_files(const std::vector<KnownFile>& read, bool afresh, RecordChanges& changes) const;
+
+  Table& table_;
+  const Assignment& assignment_;
+};
+
+}  // namespace waybill
