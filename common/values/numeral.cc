@@ -78,9 +78,10 @@ bool strip(std::string_view& text, std::span<const std::string_view> signs) {
 }
 
 // Narrower than `code`, which would keep 01 and `1.` out of a column of numbers too.
-bool is_identifier(const Numeral& numeral) {
+bool is_identifier(const Numeral& numeral, Kind kind) {
   return numeral.plus || (numeral.whole.size() >= 3 && numeral.whole[0] == '0') ||
-         (numeral.has_exponent && !numeral.has_mark && !numeral.signed_exponent);
+         (kind == Kind::integer && numeral.has_exponent && !numeral.has_mark &&
+          !numeral.signed_exponent);
 }
 
 bool strip_minus(std::string_view& text) {
@@ -146,7 +147,7 @@ Misfit read_numeral(std::string_view text, const ValueRule& rule, Numeral& numer
     return Misfit::ambiguous_mark;
   }
   numeral = *parsed;
-  if (rule.guarded && is_identifier(numeral)) return Misfit::code;
+  if (rule.guarded && is_identifier(numeral, rule.type.kind)) return Misfit::code;
   return rule.inferred && numeral.code ? Misfit::spelling : Misfit::none;
 }
 

@@ -85,14 +85,12 @@ void Session::on_closed() {
   if (job_needs_client_) {
     job_->ask_client = nullptr;
     desk_.jobs.stop(
-        job_, make_failure(
-                  codes::stream_lost,
-                  job_->follows()
-                      ? "the command that fed the stream is gone, and what had been read since the "
-                        "last batch is lost. Look at the table before you run the pipeline again."
-                      : "the command that fed the stream was gone before the load had "
-                        "ended. Nothing was published. Run the whole "
-                        "pipeline again."));
+        job_, make_failure(codes::stream_lost,
+                           job_->follows()
+                               ? "the command that fed the stream is gone."
+                               : "the command that fed the stream was gone before the load had "
+                                 "ended. Nothing was published. Run the whole "
+                                 "pipeline again."));
   }
   if (acknowledged_) desk_.jobs.set_unseen(job_, true, [] {});
   ended_(this);

@@ -135,7 +135,7 @@ void Roster::admit_newcomers() {
   if (start_ && start_->in_doubt() && !state_.knows_one &&
       std::ranges::any_of(newcomers, has_text)) {
     state_.refusal = Error(
-        codes::bad_usage,
+        codes::no_position,
         fmt::format("the table has rows but no position in {}, so they may be the same rows. Pass "
                     "--start-at beginning to load all that is there, or --start-at end to load "
                     "only what is written from now on.",

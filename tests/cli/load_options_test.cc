@@ -47,12 +47,12 @@ TEST_F(PreparingALoad, AsksForATableWhereNoNameFollows) {
   EXPECT_THAT(refusal({file, "shop.db", "--table", ""}), HasSubstr("--table is empty"));
 }
 
-TEST_F(PreparingALoad, TakesAnInheritedDescriptorAsAStreamEvenIfItIsAFile) {
+TEST_F(PreparingALoad, TakesAnInheritedDescriptorOfAFileAsThatFile) {
   const PreparedLoad opened = prepare({file, "shop.db"});
   const PreparedLoad load =
       prepare({"/dev/fd/" + std::to_string(opened.source.get()), "shop.db", "--table", "t"});
-  EXPECT_TRUE(load.is_stream());
-  EXPECT_EQ(load.request.sources.at(0).path, "");
+  EXPECT_FALSE(load.is_stream());
+  EXPECT_EQ(load.request.sources.at(0).path, opened.request.sources.at(0).path);
 }
 
 TEST_F(PreparingALoad, RefusesToDetachAFifoWithoutWaitingForItsWriter) {

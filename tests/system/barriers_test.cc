@@ -46,7 +46,7 @@ TEST_P(Barrier, ADrainFinishesLoadsParksFollowersAndAdmitsNothingUntilItIsUndone
   flush(job);
   write_rows(5);
   sandbox.write("other.csv", make_csv(3));
-  const Arguments other{"load", "other.csv", "other.db", "--mode", "append", "--table", "o"};
+  const Arguments other{"load", "other.csv", "other.db", "--mode", "replace", "--table", "o"};
   sandbox.set_faults("importer.before_import@1=hold");
   const std::string plain = sandbox.json(other + Arguments{"--detach"}).at("job");
   sandbox.wait_for_hold("importer.before_import");

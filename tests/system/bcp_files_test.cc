@@ -45,7 +45,7 @@ TEST_F(BcpFiles, ACsvBecomesDataAFormatFileAndACreateTable) {
             "SQL_Latin1_General_CP1_CI_AS\r\n");
 
   const std::string once = published("t.bcp");
-  load(csv, {"--mode", "append"});
+  load(csv, {"--mode", "append", "--allow", "repeat"});
   EXPECT_EQ(published("t.bcp"), once + once);
   sandbox.json({"load", "out/t.bcp", "bcp:deep/er/", "--format-file", "out/t.fmt"});
   EXPECT_EQ(read_file(sandbox.path("deep/er/t.bcp")), once + once);

@@ -224,7 +224,8 @@ TEST_P(SplitAudit, CostsAreMeasuredOnceAndOutliveTheDaemon) {
   EXPECT_NE(sandbox.json(plan).at("audit").at("costs").at("target_fixed"), nullptr);
 
   EXPECT_THAT(reason_of(load(make_csv(2000), replace)), HasSubstr("tenfold"));
-  EXPECT_THAT(reason_of(load(make_csv(20), replace + checking({"median(id) > 1"}))),
+  EXPECT_THAT(reason_of(load(make_csv(20), replace + Arguments{"--allow", "shrink"} +
+                                               checking({"median(id) > 1"}))),
               HasSubstr("median(id) > 1"));
 }
 

@@ -91,7 +91,7 @@ TEST_F(CliInterrupt, InterruptingAWatchLeavesTheJobRunning) {
 }
 
 TEST_F(CliInterrupt, AnAppendWhoseCommandWasKilledIsNotLoadedAgainButARepeatIs) {
-  const Arguments append = load({"--mode", "append"});
+  const Arguments append = load({"--mode", "append", "--allow", "repeat"});
   int64_t rows = 0;
   for (const std::string point : {"cli.after_submit", "cli.before_acknowledge"}) {
     sandbox.set_faults(point + "=hold,importer.before_publish=hold");
@@ -123,7 +123,7 @@ TEST_F(CliInterrupt, ADetachedRetryIsToldOfTheJobThatEndedUnseen) {
 }
 
 TEST_F(CliInterrupt, ADaemonLostAtTheAcknowledgementMeansOneResultAndAnOrdinaryRepeat) {
-  const Arguments append = load({"--mode", "append"});
+  const Arguments append = load({"--mode", "append", "--allow", "repeat"});
   sandbox.set_faults("cli.before_acknowledge=kill_daemon");
   const Json first = sandbox.json(append);
   EXPECT_EQ(target->count("orders"), kRows);

@@ -28,7 +28,7 @@ TEST_F(CliOutput, LoadStatusAndJobsPrintTheSameReport) {
   EXPECT_FALSE(report.contains("error"));
   EXPECT_EQ(status(report.at("job")), report);
 
-  const Json second = sandbox.json(load({"--mode", "append", "--verify", "count"}));
+  const Json second = sandbox.json(load({"--mode", "replace", "--verify", "count"}));
   EXPECT_TRUE(second.at("digest").is_null());
   EXPECT_EQ(sandbox.json({"jobs"}), Json::array({second, report}));
 }
@@ -103,7 +103,8 @@ TEST_F(CliOutput, WithoutATerminalARetryIsMentionedOnce) {
 }
 
 TEST_F(CliOutput, ClosedStreamsDoNotStopALoad) {
-  const std::string append = "waybill load orders.csv $TARGET --table orders --mode append --json";
+  const std::string append =
+      "waybill load orders.csv $TARGET --table orders --mode append --allow repeat --json";
   EXPECT_EQ(shell(append + " <&- >&- 2>&-").status, 0);
   EXPECT_EQ(shell("exec > >(:); wait $!; " + append + " 2>&1").status, 0);
   EXPECT_EQ(shell(append + " >/dev/full").status, 0);

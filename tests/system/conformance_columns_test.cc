@@ -51,7 +51,7 @@ TEST_P(ConformanceColumns, AnInferredFloatDoesNotRoundALongNumber) {
 }
 
 TEST_P(ConformanceColumns, ALongDecimalIsReadAsItFirstWas) {
-  const Arguments comma{"--decimal", ","};
+  const Arguments comma{"--decimal", "comma"};
   load("id;n\n1;1234567890,1234567891\n", comma);
   load("id;n\n2;2234567890,1234567891\n", append + comma);
   refused("id;n\n3;unknown\n", append + comma, "invalid_value");

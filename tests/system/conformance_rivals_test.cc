@@ -81,6 +81,7 @@ TEST_P(ConformanceRivals, TwoLoadsThatBothMustCreateTheTableEndAsIfOneRanAfterTh
 }
 
 TEST_P(ConformanceRivals, OfTwoReplacesThatMeetTheOneThatBeganLaterStands) {
+  sql("CREATE TABLE other (n int)");  // A SQLite file that does not exist has no lock to meet at.
   for (const bool exists : {false, true}) {
     if (exists) make_table();
     const auto [one, two] = race(elsewhere, "id,v,day\n7,x,2026-01-07\n", change, replace);

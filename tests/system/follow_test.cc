@@ -63,10 +63,10 @@ TEST_P(Following, InAMergeTheLastRowForAKeyWinsWithinABatchAndAcrossThem) {
   const std::string job = follow(merge, "in.jsonl");
   flush(job);
   EXPECT_EQ(rows(), "1:c 2:b");
-  // A key that a whole batch lacks is NULL, as it would be beside a row that has it.
+  // A key that a whole batch lacks is left alone, as it would be beside a row that has it.
   write("{\"id\":2}\n", "in.jsonl");
   EXPECT_EQ(counts(flush(job)), "+2 ~1 -0");
-  EXPECT_EQ(rows(), "1:c 2:NULL");
+  EXPECT_EQ(rows(), "1:c 2:b");
 }
 
 TEST_P(Following, ANewKeyIsAddedOrIgnoredAsTheFlagsSayAndOtherwiseRefused) {
@@ -121,7 +121,8 @@ TEST_P(Following, EachBatchIsAuditedAndChecked) {
 TEST_P(Following, RejectsCountForEachBatchAndEachIsSetAsideOnce) {
   if (mssql()) GTEST_SKIP() << "a flush cannot resume alone what needs a password";
   make_table();
-  const std::string job = follow({"--max-rejects", "1", "--rejects", "bad.csv"});
+  const std::string job =
+      follow({"--max-rejects", "1", "--rejects", "bad.csv", "--start-at", "beginning"});
   write("id,v\n4,d\nfirst,x\n");
   flush(job);
   write("second,x\n5,e\n");

@@ -150,7 +150,7 @@ TEST_F(Measures, TheLogGoesToSystemdsJournalOnlyIfStandardErrorIsItsStream) {
     Process daemon({"bash", "-c", "JOURNAL_STREAM=$(" + std::string(stream) + ") exec waybilld"},
                    sandbox.inside());
     wait_until([&] { return std::filesystem::exists(sandbox.socket()); }, "the daemon");
-    const std::string job = sandbox.json(load({"--mode", "append"})).at("job");
+    const std::string job = sandbox.json(load({"--mode", "replace"})).at("job");
     daemon.signal(SIGTERM);
     EXPECT_EQ(daemon.wait().err.find(job) == std::string::npos, systemds);
     const std::regex entry("MESSAGE=job " + job +

@@ -103,12 +103,12 @@ TEST_F(PostgresInUse, ViewsGrantsIndexesTriggersCommentsAndSequencesStay) {
   EXPECT_EQ(value("INSERT INTO t DEFAULT VALUES RETURNING id"), "201");
 }
 
-TEST_F(PostgresInUse, RowsThatATriggerKeepsAreAWarningAndOneThatItRefusesIsBadData) {
+TEST_F(PostgresInUse, ATriggerThatKeepsOrRefusesARowStopsAReplace) {
   query(
       "CREATE TABLE t (id int); INSERT INTO t VALUES (1); CREATE FUNCTION guard() RETURNS trigger"
       " LANGUAGE plpgsql AS 'BEGIN IF NEW.id < 0 THEN RAISE ''negative''; END IF; RETURN NEW; END';"
       "CREATE TRIGGER guarding BEFORE INSERT OR DELETE ON t FOR EACH ROW EXECUTE FUNCTION guard()");
-  EXPECT_THAT(replace("id\n2\n").at("warnings").dump(), HasSubstr("2 rows"));
+  EXPECT_THAT(error_of(replace("id\n2\n", {}, 3)), HasSubstr("rows_not_kept"));
   EXPECT_THAT(error_of(replace("id\n-1\n", {}, 3)), HasSubstr("negative"));
 }
 
@@ -137,7 +137,7 @@ TEST_F(PostgresInUse, StatisticsAreFreshWhenALoadEnds) {
       " WHERE relname = 't' AND tablename = relname AND attname = 'v'";
   load(rows_of(1));
   EXPECT_EQ(query(statistics), (Rows{{"200", "{1}"}}));
-  replace("id,day,v\n1,,2\n2,,2\n");
+  replace("id,day,v\n1,,2\n2,,2\n", {"--allow", "shrink"});
   EXPECT_EQ(query(statistics), (Rows{{"2", "{2}"}}));
 }
 
@@ -182,7 +182,8 @@ TEST_F(PostgresInUse, AWindowIsComparedExactlyWhateverTheSessionsZone) {
       "CREATE TABLE t (at timestamptz); INSERT INTO t VALUES ('2026-01-01 00:00Z'),"
       " ('2026-01-01 00:00:00.000001Z'), ('2026-01-02 00:00Z'), ('infinity')");
   load("at\n", {"--table", "t", "--mode", "window", "--window", "at", "--from",
-                "2026-01-01T00:00:00.000001", "--to", "2026-01-02T00:00:00.000001"});
+                "2026-01-01T00:00:00.000001", "--to", "2026-01-02T00:00:00.000001", "--timezone",
+                "UTC", "--allow-empty"});
   EXPECT_EQ(query("TABLE t ORDER BY 1"), (Rows{{"2026-01-01 09:00:00+09"}, {"infinity"}}));
 }
 

@@ -90,7 +90,7 @@ TEST_F(PostgresReferences, EachOfSeveralReferencedKeysMustSurvive) {
   EXPECT_THAT(error_of(replace("id,a,b\n1,x,1\n2,z,2\n", {}, 3)), names("(b, a)=(2, y)"));
   EXPECT_THAT(error_of(replace("id,a,b\n5,x,1\n2,y,2\n", {}, 3)), names("(id)=(1)"));
   // What nothing refers to may change, in either key. A column that the source lacks is reset.
-  replace("id,a,b\n1,w,1\n2,y,2\n");
+  replace("id,a,b\n1,w,1\n2,y,2\n", {"--allow", "missing-columns"});
   replace("id,a,b\n1,w,1\n7,y,2\n");
   EXPECT_EQ(query("TABLE t ORDER BY 1"), (Rows{{"1", "w", "1", "none"}, {"7", "y", "2", "none"}}));
   EXPECT_EQ(query("SELECT * FROM by_id, by_code"), (Rows{{"1", "2", "y"}}));

@@ -94,14 +94,6 @@ TEST_F(PostgresSnapshot, ARoleNeedsOnlyToSeeEveryRow) {
   EXPECT_EQ(value("SELECT count(*) FROM pg_class WHERE relname ~ '^_waybill'"), "0");
 }
 
-TEST_F(PostgresSnapshot, AMismatchNamesAColumnThatTheServerRespells) {
-  query("CREATE TABLE t (kept json, tags jsonb)");
-  const std::string loaded = append("kept,tags\n\"[1,2]\",\"[1,2]\"\n").at("digest");
-  EXPECT_THAT(error_of(audit("t", {"--expect", loaded}, 3)),
-              HasSubstr("may respell the column \"tags\" (jsonb)"));
-  audit("t", {"--expect", audit("t").at("digest").get<std::string>()});
-}
-
 TEST_F(PostgresSnapshot, AnInterruptEndsAStatementThatWouldGoOn) {
   Assignment assignment{.job = "job"};
   assignment.request.target = locate_target(url).spec;

@@ -204,7 +204,7 @@ TEST_F(PostgresStage, ABookmarkMovesOnlyFromWhereItStands) {
   target->publish({fence, totals, {place, "2"}});
   EXPECT_EQ(target->probe().bookmark, "2");
   EXPECT_EQ(target->forget().bookmarks, 1);
-  EXPECT_EQ(target->probe().bookmark, "");
+  EXPECT_EQ(code_of([&] { target->probe(); }), "no_position");
 }
 
 TEST_F(PostgresStage, EveryLaterTaskFindsThePublication) {

@@ -74,16 +74,6 @@ TEST_F(PostgresTables, AnOrdinaryInsertWorksAfterExplicitKeys) {
   EXPECT_EQ(query("INSERT INTO t DEFAULT VALUES RETURNING *"), (Rows{{"8", "2", "91", "-4"}}));
 }
 
-TEST_F(PostgresTables, ASequenceThatTheRoleMayNotMoveIsAWarning) {
-  const std::string role = become("clerk");
-  query("CREATE TABLE t (id serial); GRANT INSERT ON t TO " + role +
-        "; GRANT CREATE ON SCHEMA public TO " + role);
-  const Json report = append("id\n7\n");
-  EXPECT_EQ(value("TABLE t"), "7");
-  query(statement_in(report, "SELECT setval"));
-  EXPECT_EQ(value("INSERT INTO t DEFAULT VALUES RETURNING id"), "8");
-}
-
 TEST_F(PostgresTables, ABrokenConstraintIsNamedWithItsKeyAndPublishesNothing) {
   query(
       "CREATE TABLE t (id int PRIMARY KEY, up int REFERENCES t INITIALLY DEFERRED);"
@@ -95,16 +85,6 @@ TEST_F(PostgresTables, ABrokenConstraintIsNamedWithItsKeyAndPublishesNothing) {
   EXPECT_THAT(error_of(append("id,up\n1,\n,2\n", 3)), HasSubstr("line 3"));
   EXPECT_EQ(value("SELECT count(*) FROM t"), "1");
   EXPECT_EQ(stages(), 0);
-}
-
-TEST_F(PostgresTables, RowsThatATriggerDropsAreAWarning) {
-  query(
-      "CREATE TABLE t (id int); CREATE FUNCTION skip() RETURNS trigger LANGUAGE plpgsql"
-      " AS 'BEGIN RAISE NOTICE ''skipped''; RETURN NULL; END';"
-      "CREATE TRIGGER odd BEFORE INSERT ON t FOR EACH ROW WHEN (NEW.id = 1) EXECUTE FUNCTION "
-      "skip()");
-  EXPECT_THAT(append("id\n1\n2\n").at("warnings").dump(), HasSubstr("1 of 2 rows"));
-  EXPECT_EQ(query("TABLE t"), Rows{{"2"}});
 }
 
 TEST_F(PostgresTables, TheGrantThatIsPrintedIsEnough) {

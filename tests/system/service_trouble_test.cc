@@ -58,7 +58,9 @@ TEST_F(ServiceTrouble, CommandsGiveUpOnAStoppedDaemonButNotOnASlowJob) {
 }
 
 TEST_F(ServiceTrouble, ADeletedSpoolIsMadeAgain) {
-  const std::string job = start_held_job();
+  sandbox.set_faults(std::string(kHold) + "=hold");
+  const std::string job = sandbox.json({"load", "orders.csv", "a.db", "--detach"}).at("job");
+  sandbox.wait_for_hold(kHold);
   fs::remove_all(sandbox.state() / "spool");
   sandbox.release(kHold);
   EXPECT_EQ(sandbox.json({"watch", job}).at("rows"), kRows);
@@ -67,9 +69,9 @@ TEST_F(ServiceTrouble, ADeletedSpoolIsMadeAgain) {
 }
 
 TEST_F(ServiceTrouble, ADaemonWhoseStateIsDeletedEndsItsJobsAndLeaves) {
-  sandbox.set_faults(std::string(kHold) + "=hold");
+  sandbox.set_faults("importer.before_publish=hold");
   Process command = sandbox.start(load({"--json"}));
-  sandbox.wait_for_hold(kHold);
+  sandbox.wait_for_hold("importer.before_publish");
   fs::rename(sandbox.state(), sandbox.path("bin"));
   EXPECT_EQ(command.wait().json().at("error").at("code"), "daemon_stopped");
   wait_until([&] { return sandbox.processes().empty(); }, "the daemon to leave");

@@ -28,7 +28,8 @@ TEST_F(SqliteLoad, InferredColumnsKeepTheirValuesThroughAnAppend) {
   const Arguments load = append(
       "zip,n,price,exact,ok,day,at\n"
       "00501,9007199254740993,1.50,0.12345678901234567890,true,9999-12-31,2026-12-25T10:00:00+01:00"
-      "\n");
+      "\n",
+      {"--allow", "repeat"});
   const Json first = sandbox.json(load);
   EXPECT_EQ(sandbox.json(load)["digest"], first["digest"]);
   EXPECT_THAT(target->connect()->column("SELECT type FROM pragma_table_info('t')"),
@@ -82,7 +83,7 @@ TEST_F(SqliteLoad, ALockedTargetIsWaitedFor) {
   const auto writer = target->connect();
   writer->query("BEGIN IMMEDIATE");
   sandbox.set_faults("");
-  Process load = sandbox.start(append(make_csv(100), {"--lock-timeout", "10ms"}));
+  Process load = sandbox.start(append(make_csv(100, 2), {"--lock-timeout", "10ms"}));
   wait_until([&] { return sandbox.hits("importer.before_publish") >= 2; }, "a second try");
   writer->query("COMMIT");
   EXPECT_EQ(load.wait().status, 0);
@@ -94,7 +95,7 @@ TEST_F(SqliteLoad, ATargetThatStaysLockedFailsTheLoadCleanly) {
   const auto writer = target->connect();
   writer->query("BEGIN IMMEDIATE");
   const Json report =
-      sandbox.json(append(make_csv(100), {"--lock-timeout", "10ms", "--retry-for", "50ms"}), 1);
+      sandbox.json(append(make_csv(100, 2), {"--lock-timeout", "10ms", "--retry-for", "50ms"}), 1);
   EXPECT_EQ(report["error"]["code"], "lock_timeout");
   EXPECT_EQ(target->count("t"), 1);
   EXPECT_THAT(target->stages(), IsEmpty());

@@ -156,7 +156,7 @@ Names statements_of(Transaction& transaction, const Place& place, const Plan& st
     for (const RowStatement& statement : row_statements(mode, plan, stage, definition, pairing)) {
       statements.push_back(statement.sql);
     }
-    statements.push_back("DROP TABLE " + stage);
+    statements.push_back("DROP TABLE IF EXISTS " + stage);
   };
   if (stage_can_become_table(request, plan)) {
     statements.push_back(rename_stage(plan, stage));

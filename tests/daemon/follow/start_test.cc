@@ -66,7 +66,7 @@ TEST_F(Starting, ATableWithRowsThatKnowsNoneOfTheFilesIsRefusedUnlessTheStartIsN
       load();
       ADD_FAILURE() << "it was loaded";
     } catch (const Error& error) {
-      EXPECT_TRUE(error.failure().is(codes::bad_usage));
+      EXPECT_TRUE(error.failure().is(codes::no_position));
       EXPECT_THAT(error.what(),
                   testing::AllOf(HasSubstr("--start-at beginning"), HasSubstr("--start-at end")));
     }

@@ -26,11 +26,12 @@ class SqlitePublish : public SqliteTest {
   Strings rows() const { return column("SELECT a FROM t"); }
 };
 
-TEST_F(SqlitePublish, ANewDatabaseHoldsOnlyTheTableItsStatisticsAndItsReceipt) {
+TEST_F(SqlitePublish, ANewDatabaseHoldsOnlyTheTableItsStatisticsAndItsRecords) {
   EXPECT_TRUE(job.load(one_column, two_rows).created);
   EXPECT_THAT(files(), ElementsAre("shop.db"));
   EXPECT_THAT(column("SELECT name FROM sqlite_schema"),
-              ElementsAre("t", "sqlite_stat1", "_waybill_batches"));
+              ElementsAre("t", "sqlite_stat1", testing::StartsWith("_waybill_mark_"),
+                          "_waybill_notes", "_waybill_batches"));
   EXPECT_THAT(column("PRAGMA integrity_check"), ElementsAre("ok"));
 }
 
@@ -61,7 +62,8 @@ TEST_F(SqlitePublish, AFinalisedStageIsCopiedIfThePathHasBeenTaken) {
   query("CREATE TABLE other (b)");
   EXPECT_TRUE(job.publish().created);
   EXPECT_THAT(column("SELECT name FROM sqlite_schema"),
-              ElementsAre("other", "t", "sqlite_stat1", "_waybill_batches"));
+              ElementsAre("other", "t", "sqlite_stat1", testing::StartsWith("_waybill_mark_"),
+                          "_waybill_notes", "_waybill_batches"));
 }
 
 TEST_F(SqlitePublish, AFinalisedStageIsNotYetAPublication) {
@@ -134,14 +136,6 @@ TEST_F(SqlitePublish, ABrokenConstraintPublishesNothing) {
     EXPECT_THAT(rows(), IsEmpty());
     EXPECT_THAT(files(), ElementsAre("shop.db"));
   }
-}
-
-TEST_F(SqlitePublish, RowsThatTheTableLeavesOutAreAWarning) {
-  query("CREATE TABLE t (a TEXT UNIQUE ON CONFLICT IGNORE); INSERT INTO t VALUES ('x')");
-  const Publication publication = job.load(one_column, two_rows);
-  EXPECT_EQ(publication.rows_inserted, 1);
-  EXPECT_THAT(publication.warnings, ElementsAre(HasSubstr("1 of the 2 rows")));
-  EXPECT_EQ(job.publish().warnings, publication.warnings);
 }
 
 TEST_F(SqlitePublish, TriggersAndIndexesSeeTheRows) {

@@ -28,7 +28,9 @@ TEST_F(SqliteRecords, TheyOutlastAVacuumFollowARenameAndLapseWithTheTable) {
   EXPECT_FALSE(probe().repeat);
   options.name = "U";
   EXPECT_TRUE(probe().repeat);
+  options.once.clear();
   EXPECT_EQ(probe().bookmark, "5");
+  options.once = "key";
 
   query("DROP TABLE u; CREATE TABLE u (a)");
   EXPECT_FALSE(probe().repeat);
@@ -47,7 +49,7 @@ TEST_F(SqliteRecords, ABookmarkMovesOnlyFromWhereItStands) {
   EXPECT_EQ(rows("SELECT count(*) FROM t"), "4");
 }
 
-TEST_F(SqliteRecords, ForgettingAllLeavesNoMarkAndMakesNoDatabase) {
+TEST_F(SqliteRecords, ForgettingAllLeavesNothingToForgetAndMakesNoDatabase) {
   EXPECT_EQ(next_job().target->forget().keys, 0);
   EXPECT_THAT(files(), testing::IsEmpty());
   request.bookmark = "source";
@@ -58,7 +60,7 @@ TEST_F(SqliteRecords, ForgettingAllLeavesNoMarkAndMakesNoDatabase) {
   EXPECT_THAT(next_job().target->forget(), testing::FieldsAre(1, 0, 0));
   options.once.clear();
   EXPECT_THAT(next_job().target->forget(), testing::FieldsAre(2, 1, 0));
-  EXPECT_EQ(rows("SELECT name FROM sqlite_schema WHERE type = 'trigger'"), "");
+  EXPECT_THAT(next_job().target->forget(), testing::FieldsAre(0, 0, 0));
 }
 
 TEST_F(SqliteRecords, AReceiptAndAPublicationKeepEveryField) {

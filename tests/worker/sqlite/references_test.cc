@@ -61,6 +61,7 @@ TEST_F(SqliteReferences, ARowThatStaysKeepsItsKeysAndTakesDefaultsForTheRest) {
           c DEFAULT (1 + 2), d DEFAULT -1.5, e DEFAULT x'41', f DEFAULT TRUE, g);
       INSERT INTO t VALUES (7, 'x', 0, 0, 0, 0, 0, 0, 0);
       CREATE TABLE child (p REFERENCES t, q REFERENCES t (code)); INSERT INTO child VALUES (7, NULL))");
+  request.input.allowed = {"missing-columns"};
   EXPECT_EQ(load({"code"}, {{"y"}}), "row_still_referenced");
   EXPECT_EQ(load({"code"}, {{"x"}, {"y"}}), "+1 ~1 -0");
   EXPECT_EQ(rows(), "7:x:word:code:3:-1.5:A:1:NULL 8:y:word:code:3:-1.5:A:1:NULL");
@@ -91,6 +92,7 @@ TEST_F(SqliteReferences, AConflictClauseThatReplacesRowsCascadesNothing) {
       CREATE TABLE child (p REFERENCES t ON DELETE CASCADE);
       INSERT INTO t VALUES (1, 'x', NULL); INSERT INTO child VALUES (1))");
   options.mode = Mode::append;
+  request.input.allowed = {"triggers"};
   EXPECT_EQ(load({"id", "code"}, {{"2", "x"}}), "row_still_referenced");
   EXPECT_EQ(load({"id", "up"}, {{"2", "9"}}), "constraint_violation");
   EXPECT_EQ(load({"id", "code"}, {{"1", "y"}}), "+1 ~0 -0");
