@@ -2,6 +2,8 @@
 
 #include <filesystem>
 
+#include "common/location/source_format.h"
+
 namespace waybill {
 
 std::string known_name(const std::string& typed, const InputOptions& input) {
@@ -11,7 +13,7 @@ std::string known_name(const std::string& typed, const InputOptions& input) {
   for (const std::filesystem::path& folder : path.parent_path()) {
     if (folder.native().find('=') != std::string::npos) name /= folder;
   }
-  return name / path.filename();
+  return name / (named_compressed(typed) ? path.stem() : path.filename());
 }
 
 std::string known_name(const SourceSpec& file, const InputOptions& input) {

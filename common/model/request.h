@@ -109,8 +109,9 @@ struct LoadRequest {
   TableOptions table;
   Verify verify = Verify::digest;
   std::vector<Setting> limits;  // By config key, as typed. They override the daemon's.
-  std::string
-      fingerprint;  // With --once: of the source's content, or empty if that cannot be known.
+  // With --once, of the source's content, or empty if that cannot be known. With --follow, where
+  // its files ended when the command was given.
+  std::string fingerprint;
   std::string
       bookmark;  // The name under which the target keeps how far this source has been loaded.
   AuditOptions audit;

@@ -9,7 +9,8 @@
 namespace waybill {
 namespace {
 
-constexpr std::string_view kRoundAdvice = " (--round COLUMN rounds it)";
+constexpr std::string_view kRoundAdvice =
+    " (--round COLUMN rounds it, and --widen-columns may make room for it)";
 constexpr std::string_view kDstAdvice = " (choose an instant with --dst earlier or --dst later)";
 
 std::string unlike(std::string_view example) {

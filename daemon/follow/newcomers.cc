@@ -189,9 +189,11 @@ void Roster::admit(Found& found, std::optional<Openings>& openings) {
       alike.insert(it->second);
   }
   std::vector<FollowedFile*> originals;
-  for (size_t i = 0; i < files().size() && (!live || !alike.empty()); ++i) {
+  for (size_t i = 0; i < files().size() && (!live || packed || !alike.empty()); ++i) {
     FollowedFile& file = files()[i];
-    if (file.seen && (is_kin(file) ? !live : alike.contains(file.place.identity()))) {
+    if (!file.seen) continue;
+    const bool packed_from = packed && unpacked(found.seen.path) == file.seen->path;
+    if (packed_from || (is_kin(file) ? !live : alike.contains(file.place.identity()))) {
       originals.push_back(&file);
     }
   }

@@ -1,6 +1,7 @@
 #include "daemon/source/column_union.h"
 
 #include "common/text/names.h"
+#include "common/text/unit_sign.h"
 
 namespace waybill {
 namespace {
@@ -14,9 +15,9 @@ void ColumnUnion::start_file() {
   columns_.clear();
 }
 
-uint32_t ColumnUnion::claim(const Index& index, const std::string& name) {
+uint32_t ColumnUnion::claim(const Index& index, const std::string& name, char sign) {
   for (auto [entry, end] = index.equal_range(name); entry != end; ++entry) {
-    if (claimed_[entry->second]) continue;
+    if (claimed_[entry->second] || units_differ(sign, unit_sign(headers_[entry->second]))) continue;
     claimed_[entry->second] = true;
     return entry->second;
   }
@@ -26,12 +27,12 @@ uint32_t ColumnUnion::claim(const Index& index, const std::string& name) {
 void ColumnUnion::match(const std::vector<std::string>& headers) {
   const size_t first = columns_.size();
   for (size_t i = first; i < headers.size(); ++i) {
-    columns_.push_back(claim(by_spelling_, headers[i]));
+    columns_.push_back(claim(by_spelling_, headers[i], unit_sign(headers[i])));
   }
   for (size_t i = first; i < headers.size(); ++i) {
     if (columns_[i] != kUnmatched) continue;
     const std::string folded = fold_name(headers[i]);
-    columns_[i] = claim(by_folded_name_, folded);
+    columns_[i] = claim(by_folded_name_, folded, unit_sign(headers[i]));
     if (columns_[i] != kUnmatched) continue;
     columns_[i] = static_cast<uint32_t>(headers_.size());
     headers_.push_back(headers[i]);

@@ -8,7 +8,8 @@
 namespace waybill {
 
 // The columns of several files, in order of first appearance. A header joins the column that is
-// spelled as it is or, failing that, one that folds alike. No two of one file join the same.
+// spelled as it is or, failing that, one that folds alike and has no other unit. No two of one file
+// join the same.
 class ColumnUnion {
  public:
   const std::vector<std::string>& headers() const { return headers_; }
@@ -22,7 +23,7 @@ class ColumnUnion {
  private:
   using Index = std::multimap<std::string, uint32_t>;
 
-  uint32_t claim(const Index& index, const std::string& name);
+  uint32_t claim(const Index& index, const std::string& name, char sign);
 
   std::vector<std::string> headers_;
   Index by_spelling_;

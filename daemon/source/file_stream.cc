@@ -16,9 +16,6 @@
 #include "common/location/file_identity.h"
 #include "common/text/printable.h"
 
-#define XXH_STATIC_LINKING_ONLY
-#include <xxhash.h>
-
 namespace waybill {
 
 ReadControl::ReadControl()
@@ -42,25 +39,8 @@ void ReadControl::check() const {
   if (stopped_) throw Error(codes::cancelled, "the source was closed.");
 }
 
-class FileStream::Hasher {
- public:
-  Hasher() { XXH3_128bits_reset(&state_); }
-
-  void add(const char* bytes, size_t size) { XXH3_128bits_update(&state_, bytes, size); }
-  Hash hash() const {
-    const XXH128_hash_t hash = XXH3_128bits_digest(&state_);
-    return {.high = hash.high64, .low = hash.low64};
-  }
-
- private:
-  XXH3_state_t state_{};
-};
-
 FileStream::FileStream(SourceSpec spec, int descriptor, ReadControl& control)
-    : spec_(std::move(spec)),
-      descriptor_(descriptor),
-      control_(control),
-      read_(std::make_unique<Hasher>()) {
+    : spec_(std::move(spec)), descriptor_(descriptor), control_(control) {
   if (descriptor_ < 0) {
     // Without O_NONBLOCK, a FIFO that has taken the file's place would hold this thread for ever.
     opened_ = Descriptor(open(spec_.path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
@@ -90,13 +70,9 @@ void FileStream::hash_file(Hasher& hasher, uint64_t from, uint64_t to) const {
   }
 }
 
-Hash FileStream::hash_up_to(uint64_t offset) {
-  hash_file(*read_, std::exchange(offset_, offset), offset);
-  return read_->hash();
-}
-
 int FileStream::descriptor() {
-  control_.contents[spec_.name] = hash_up_to(spec_.identity.size);
+  hash_file(read_, std::exchange(offset_, spec_.identity.size), spec_.identity.size);
+  control_.contents[spec_.name] = read_.hash();
   return descriptor_;
 }
 
@@ -108,7 +84,7 @@ void FileStream::check_identity() const {
     if (changed_ns(status) == spec_.changed_ns) return false;
     Hasher again;
     hash_file(again, 0, offset_);
-    return again.hash() != read_->hash();
+    return again.hash() != read_.hash();
   };
   if (!S_ISREG(status.st_mode) || identify(status) != spec_.identity || rewritten()) {
     throw Error(codes::source_changed,
@@ -148,13 +124,13 @@ size_t FileStream::read(std::span<char> into) {
                      : pread(descriptor_, into.data(), into.size(), static_cast<off_t>(offset_));
     if (got < 0 && (errno == EINTR || errno == EAGAIN)) continue;
     if (got < 0) throw_errno("read " + printable(spec_.name));
-    read_->add(into.data(), got);
+    read_.add(into.data(), got);
     offset_ += got;
     control_.bytes_read += got;
     if (!spec_.stream && (got == 0 || offset_ > spec_.identity.size)) check_identity();
     if (!spec_.stream && offset_ == spec_.identity.size)
-      control_.contents[spec_.name] = read_->hash();
-    if (spec_.stream && got == 0) control_.stream_hash = read_->hash().hex();
+      control_.contents[spec_.name] = read_.hash();
+    if (spec_.stream && got == 0) control_.stream_hash = read_.hash().hex();
     return got;
   }
 }

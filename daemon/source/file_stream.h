@@ -7,11 +7,13 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "common/digest/digest.h"
 #include "common/model/request.h"
 #include "common/os/descriptor.h"
 #include "daemon/source/byte_stream.h"
+#include "daemon/source/hashed_stream.h"
 
 namespace waybill {
 
@@ -36,6 +38,8 @@ class ReadControl {
   std::atomic<bool> has_end_mark{false};
   std::string stream_hash;  // Of a stream's bytes. It is set before their last rows are given out.
   std::map<std::string, Hash> contents;  // Likewise, of each file by its name.
+  // And the size and hash of what a compressed file holds.
+  std::map<std::string, std::pair<uint64_t, Hash>> unpacked;
   // These two belong to the reader's thread.
   std::function<void()> caught_up;
   // `caught_up` may throw through the source's `next`, which can then be called again.
@@ -64,12 +68,7 @@ class FileStream : public ByteStream {
   int descriptor();
   void check_identity() const;
 
-  // Passes over the file up to there, which is not behind, and returns the hash of all before it.
-  Hash hash_up_to(uint64_t offset);
-
  private:
-  class Hasher;
-
   bool await_bytes(int milliseconds);
   void hash_file(Hasher& hasher, uint64_t from, uint64_t to) const;
 
@@ -78,7 +77,7 @@ class FileStream : public ByteStream {
   int descriptor_;
   ReadControl& control_;
   uint64_t offset_ = 0;
-  std::unique_ptr<Hasher> read_;     // Of the bytes before `offset_`.
+  Hasher read_;                      // Of the bytes before `offset_`.
   std::optional<uint64_t> horizon_;  // How far the stream reached at a nudge.
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include "common/location/known_name.h"
 #include "common/text/printable.h"
@@ -23,19 +24,31 @@ Versions versions_of(std::vector<KnownFile> taken) {
   return versions;
 }
 
-// The longest version that the file starts with, if any.
-const KnownFile* find_start(const SourceAccess& access, uint32_t file,
-                            const std::vector<KnownFile>& versions, ReadControl& control) {
+struct Start {
+  const KnownFile* version = nullptr;  // The longest that the file starts with, if any.
+  bool grown = false;
+};
+
+Start find_start(const SourceAccess& access, uint32_t file, const std::vector<KnownFile>& versions,
+                 ReadControl& control) {
+  if (versions.empty()) return {};
   const SourceSpec& spec = access.request.sources[file];
-  if (versions.empty() || versions.front().size > spec.identity.size) return nullptr;
   const FileAccess opened(access, file);
-  FileStream bytes(spec, opened.descriptor(), control);
+  const auto bytes =
+      open_bytes(spec, format_of(spec.name, access.request.input), opened.descriptor(), control);
+  std::vector<char> block(64 << 10);
+  Hasher read;
+  const auto reaches = [&](uint64_t size) {
+    for (size_t got = 1; read.size() < size && got > 0; read.add(block.data(), got)) {
+      got = bytes->read({block.data(), std::min<uint64_t>(block.size(), size - read.size())});
+    }
+    return read.size() >= size;
+  };
   const KnownFile* found = nullptr;
   for (const KnownFile& version : versions) {
-    if (version.size > spec.identity.size) break;
-    if (bytes.hash_up_to(version.size) == version.content) found = &version;
+    if (reaches(version.size) && read.hash() == version.content) found = &version;
   }
-  return found;
+  return {.version = found, .grown = found != nullptr && reaches(found->size + 1)};
 }
 
 [[noreturn]] void refuse_grown(const LoadRequest& request, const SourceSpec& file) {
@@ -97,6 +110,9 @@ class FileNoter final : public RowSource {
           remarks.files.emplace_back(KnownFile{.name = known_name(spec, access_.request.input),
                                                .size = spec.identity.size,
                                                .content = control_.contents.at(spec.name)});
+      if (const auto text = control_.unpacked.find(spec.name); text != control_.unpacked.end()) {
+        std::tie(file.size, file.content) = text->second;
+      }
       for (const KnownFile& version : taken[file.name]) {
         if (version.content == file.content) file.times = version.times;
       }
@@ -124,10 +140,9 @@ void skip_taken_files(SourceAccess& access, ReadControl& control) {
   std::vector<uint32_t> places;
   for (uint32_t file = 0; file < request.sources.size(); ++file) {
     const SourceSpec& spec = request.sources[file];
-    const KnownFile* const start =
+    const auto [start, grown] =
         find_start(access, file, taken[known_name(spec, request.input)], control);
-    if (start != nullptr && (start->size < spec.identity.size || start->times == 0))
-      refuse_grown(request, spec);
+    if (start != nullptr && (grown || start->times == 0)) refuse_grown(request, spec);
     if (start != nullptr && alone) refuse_repeat(request, spec);
     if (start != nullptr && skipped[start]++ < start->times) continue;
     kept.push_back(spec);

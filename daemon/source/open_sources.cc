@@ -29,18 +29,6 @@ namespace {
 // Below this, a thread costs more than it saves.
 constexpr uint64_t kReadAheadFrom = 256 * 1024;
 
-std::unique_ptr<ByteStream> open_bytes(const SourceSpec& spec, SourceFormat format, int descriptor,
-                                       ReadControl& control) {
-  auto file = std::make_unique<FileStream>(spec, descriptor, control);
-  // Binary data may start with any bytes, so there the name alone tells of compression.
-  const bool promised = named_compressed(spec.name);
-  if (!promised && format != SourceFormat::csv && format != SourceFormat::json) return file;
-  Unpacked unpacked = decompress(std::move(file), printable(spec.name), promised);
-  if (unpacked.compressed) control.has_end_mark = true;
-  const bool ahead = unpacked.compressed && !spec.stream && spec.identity.size >= kReadAheadFrom;
-  return ahead ? read_ahead(std::move(unpacked.bytes)) : std::move(unpacked.bytes);
-}
-
 bool starts_as_json_array(PeekStream& bytes) {
   constexpr size_t kFarEnough = 256;
   constexpr std::string_view kSpaceOrByteOrderMark = " \t\r\n\xEF\xBB\xBF";
@@ -139,6 +127,22 @@ std::unique_ptr<RowSource> open_any_source(const SourceAccess& access, ReadContr
 }
 
 }  // namespace
+
+std::unique_ptr<ByteStream> open_bytes(const SourceSpec& spec, SourceFormat format, int descriptor,
+                                       ReadControl& control) {
+  auto file = std::make_unique<FileStream>(spec, descriptor, control);
+  // Binary data may start with any bytes, so there the name alone tells of compression.
+  const bool promised = named_compressed(spec.name);
+  if (!promised && format != SourceFormat::csv && format != SourceFormat::json) return file;
+  Unpacked unpacked = decompress(std::move(file), printable(spec.name), promised);
+  if (!unpacked.compressed) return std::move(unpacked.bytes);
+  control.has_end_mark = true;
+  if (spec.stream) return std::move(unpacked.bytes);
+  auto text = hashing(std::move(unpacked.bytes), [&control, name = spec.name](const Hasher& all) {
+    control.unpacked[name] = {all.size(), all.hash()};
+  });
+  return spec.identity.size >= kReadAheadFrom ? read_ahead(std::move(text)) : std::move(text);
+}
 
 FileAccess::FileAccess(const SourceAccess& access, uint32_t file) {
   const SourceSpec& spec = access.request.sources[file];

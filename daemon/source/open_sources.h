@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "common/location/source_format.h"
 #include "common/model/limits.h"
 #include "common/model/request.h"
 #include "daemon/source/file_stream.h"
@@ -45,5 +46,9 @@ class FileAccess {
 // Opens the sources from their start, as one run of rows. This is the one place that knows every
 // kind of source. It may block, and both arguments must outlive the result.
 std::unique_ptr<RowSource> open_sources(const SourceAccess& access, ReadControl& control);
+
+// A file's or a stream's bytes, unpacked if they are compressed. `descriptor` is as for FileStream.
+std::unique_ptr<ByteStream> open_bytes(const SourceSpec& spec, SourceFormat format, int descriptor,
+                                       ReadControl& control);
 
 }  // namespace waybill

@@ -70,6 +70,19 @@ TEST_P(ConformanceColumns, HeadersThatGiveOneNameKeepToTheirOwnColumns) {
   }
 }
 
+TEST_P(ConformanceColumns, AHeaderWithAnotherUnitIsAnotherColumn) {
+  load("id,Cost $\n1,10\n");
+  refused("id,Cost %\n2,2\n", append, "ambiguous_input");
+  load("id,cost ($)\n3,30\n", append);
+  EXPECT_EQ(rows("id, cost"), "1:10 3:30");
+
+  sql("DROP TABLE t");
+  sandbox.write("parts/1.csv", "id,Cost $\n1,10\n");
+  sandbox.write("parts/2.csv", "id,Cost %\n2,2\n");
+  finish(sandbox.start(command({}, "parts/*.csv")));
+  EXPECT_EQ(rows("id, cost, cost_2"), "1:10:NULL 2:NULL:2");
+}
+
 TEST_P(ConformanceColumns, WhereNothingTellsThemApartTheyAreRefused) {
   sql("CREATE TABLE t (cost int, cost_2 int)");
   EXPECT_THAT(refused("Cost %,Cost $\n1,2\n", append, "ambiguous_input"), HasSubstr("--rename"));

@@ -169,7 +169,66 @@ TEST_P(ConformanceRepeats, AnIncrementalAppendNeedsToKnowWhereTheTableStands) {
   EXPECT_EQ(rows("id"), "1 2 10 11 12");
 }
 
-TEST_P(ConformanceRepeats, SoDoesAFollowedFile) {
+TEST_P(ConformanceRepeats, RowsThatCameByAnotherLoadAreNotAppendedFromThePosition) {
+  const auto source = connect_sqlite(sandbox.path("source.db"));
+  source->query("CREATE TABLE s (id int, v text); INSERT INTO s VALUES (1, NULL)");
+  const Arguments table{"--source-table", "s"};
+  const Arguments growing = append + table + Arguments{"--incremental", "id"};
+  load_from("source.db", growing);
+  load("id,v\n0,mended\n", merge);
+  source->query("INSERT INTO s VALUES (2, NULL)");
+  load_from("source.db", growing);
+
+  source->query("INSERT INTO s VALUES (3, NULL)");
+  load_from("source.db", merge + table);
+  expect_refusal(load_from("source.db", growing, 3), "already_loaded");
+  const Arguments anew{"--query", "SELECT * FROM s", "--incremental",
+                       "id",      "--start-at",      "beginning"};
+  expect_refusal(load_from("source.db", append + anew, 3), "already_loaded");
+  EXPECT_EQ(rows("id"), "0 1 2 3");
+}
+
+TEST_P(ConformanceRepeats, FollowingGoesOnBehindAReplaceFromTheSameFile) {
+  write("id,v\n1,a\n");
+  const std::string job = follow();
+  flush(job);
+  sandbox.json({"cancel", job});
+  write("2,b\n");
+  load_from("in.csv", replace);
+  write("3,c\n");
+  flush(follow());
+  EXPECT_EQ(rows(), "1:a 2:b 3:c");
+}
+
+TEST_P(ConformanceRepeats, AFollowedFileOfOneRowIsKnownOnceItIsCompressed) {
+  sandbox.write("logs/1.csv", "id,v\n1,old\n");
+  sandbox.write("logs/2.csv", "id,v\n1,new\n");
+  const std::string job = follow(merge, "logs/*.csv*");
+  flush(job);
+  for (const Arguments& gzip :
+       {Arguments{"gzip", "logs/1.csv"}, {"gzip", "--keep", "logs/2.csv"}}) {
+    ASSERT_EQ(Process(gzip, sandbox.inside()).wait().status, 0);
+    EXPECT_EQ(flush(job).at("rows"), 2);
+  }
+  EXPECT_EQ(rows(), "1:new");
+}
+
+TEST_P(ConformanceRepeats, ACompressedFileIsKnownByWhatItHolds) {
+  const auto pack = [&](const std::string& text) {
+    sandbox.write("inbox/1.csv", text);
+    ASSERT_EQ(Process({"gzip", "--force", "inbox/1.csv"}, sandbox.inside()).wait().status, 0);
+  };
+  load_from(sandbox.write("inbox/1.csv", "id,v\n1,a\n"), append);
+  pack("id,v\n1,a\n");
+  EXPECT_EQ(load_from("inbox/*", append).at("files_skipped"), 1);
+  pack("id,v\n2,b\n");
+  load_from("inbox/*", append);
+  pack("id,v\n2,b\n3,c\n");
+  expect_refusal(load_from("inbox/*", append, 3), "already_loaded");
+  EXPECT_EQ(rows(), "1:a 2:b");
+}
+
+TEST_P(ConformanceRepeats, AFollowedFileNeedsToKnowWhereTheTableStands) {
   make_table();
   write("id,v\n4,d\n");
   const Outcome refusal = sandbox.run(following());

@@ -167,18 +167,34 @@ uint64_t Losses::count(const std::string& from) const {
   return std::stoull(table_.first_row("count(*) FROM " + from).value().front());
 }
 
+// The different rows of the stage, EXCEPT or INTERSECT those of the table.
+uint64_t Losses::count_staged(std::string_view set_operator) const {
+  const Comparison sql = writer_.comparison();
+  const auto named = [](const std::vector<std::string>& values) {
+    size_t number = 0;
+    return join(values, ", ",
+                [&](const auto& it) { return fmt::format("{} AS c{}", it, number++); });
+  };
+  return count(fmt::format("(SELECT {} FROM {} {} SELECT {} FROM {}) compared", named(sql.staged),
+                           sql.stage, set_operator, named(sql.stored), table_.rows()));
+}
+
+void Losses::check_new() const {
+  const auto altered = [](const Route& route) { return route.alteration != Alteration::none; };
+  if (rows_ == 0 || !table_.readable() || std::ranges::any_of(plan_.routes, altered)) return;
+  const uint64_t known = count_staged("INTERSECT");
+  if (known == 0) return;
+  throw Error(codes::already_loaded,
+              fmt::format("the table {} has {} of the new rows of {} already, from another load. "
+                          "Nothing was published. Use --mode merge, or run `waybill forget` and "
+                          "say where to go on with --start-at. --allow repeat adds them again.",
+                          quote(plan_.display), known, printable(plan_.encoding.source)));
+}
+
 // The staged rows that the table has no equal of.
 uint64_t Losses::count_unwritten() const {
+  if (request_.table.mode != Mode::merge) return count_staged("EXCEPT");
   const Comparison sql = writer_.comparison();
-  if (request_.table.mode != Mode::merge) {
-    const auto named = [](const std::vector<std::string>& values) {
-      size_t number = 0;
-      return join(values, ", ",
-                  [&](const auto& it) { return fmt::format("{} AS c{}", it, number++); });
-    };
-    return count(fmt::format("(SELECT {} FROM {} EXCEPT SELECT {} FROM {}) unwritten",
-                             named(sql.staged), sql.stage, named(sql.stored), table_.rows()));
-  }
   std::vector<std::string> equal{sql.same_key};
   for (size_t i = 0; i < sql.staged.size(); ++i) {
     if (std::ranges::count(plan_.merge_key.columns, plan_.encoding.columns[i].name) > 0) continue;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "common/protocol/worker_messages.h"
@@ -14,6 +15,9 @@ class Losses {
  public:
   // Before `rows` rows are written, with the table held.
   Losses(TableWriter& writer, const Assignment& assignment, uint64_t rows);
+
+  // Before they are too: refuses them if the table has any of them.
+  void check_new() const;
 
   // After they are, into a table that existed.
   void check(const Written& written) const;
@@ -28,6 +32,7 @@ class Losses {
   void check_shared_keys(const Written& written) const;
   void check_kept(const Written& written) const;
   uint64_t count(const std::string& from) const;
+  uint64_t count_staged(std::string_view set_operator) const;
   uint64_t count_unwritten() const;
   [[noreturn]] void refuse_empty() const;
 

@@ -25,6 +25,7 @@ Publication publish_rows(TableWriter& writer, const Assignment& assignment, cons
   records.check(task);
   writer.hold();
   const Losses losses(writer, assignment, rows);
+  if (records.may_repeat_rows()) losses.check_new();
   const Written written = writer.write(rows);
   if (!created) losses.check(written);
   Publication publication{.totals = task.totals,

@@ -17,6 +17,7 @@ namespace waybill {
 namespace {
 
 constexpr const char* kOverwrites = "overwrites";
+constexpr const char* kChecked = "checked";
 constexpr size_t kMostOverwrites = 256;
 constexpr size_t kMostVersions = 10'000;  // Of one name, beyond those that a load itself names.
 
@@ -203,10 +204,6 @@ void Records::check(const Publish& task) const {
 void Records::add_files(const std::vector<KnownFile>& read, bool afresh,
                         RecordChanges& changes) const {
   const LoadRequest& request = assignment_.request;
-  std::set<std::pair<std::string, uint64_t>> named;
-  for (const SourceSpec& source : request.sources) {
-    named.emplace(known_name(source, request.input), source.identity.size);
-  }
   auto taken = by_name(afresh ? std::vector<KnownFile>() : files(names_of(read)));
   for (const KnownFile& file : read) {
     std::vector<KnownFile>& versions = taken[file.name];
@@ -220,10 +217,32 @@ void Records::add_files(const std::vector<KnownFile>& read, bool afresh,
     std::string value;
     for (size_t i = 0; i < versions.size(); ++i) {
       const KnownFile& it = versions[i];
-      if (versions.size() - i > kMostVersions && !named.contains({name, it.size})) continue;
+      if (versions.size() - i > kMostVersions + request.sources.size()) continue;
       value += fmt::format("{}:{}:{} ", it.size, it.content.hex(), it.times);
     }
     changes.records.push_back({Shelf::files, name, std::move(value)});
+  }
+}
+
+bool Records::may_repeat_rows() const {
+  const LoadRequest& request = assignment_.request;
+  if (request.bookmark.empty() || !takes_files_once(request) || !table_.exists()) return false;
+  if (position().empty()) return request.input.start_at == "beginning";
+  const std::string checked = find(Shelf::notes, kChecked);
+  return !checked.empty() && checked.find(short_hash(request.bookmark)) == std::string::npos;
+}
+
+void Records::add_doubts(RecordChanges& changes) const {
+  const std::string& bookmark = assignment_.request.bookmark;
+  if (bookmark.empty()) {
+    if (table_.records().count(Shelf::positions) > 0) {
+      changes.records.push_back({Shelf::notes, kChecked, "+"});
+    }
+    return;
+  }
+  const std::string checked = find(Shelf::notes, kChecked);
+  if (!checked.empty() && checked.find(short_hash(bookmark)) == std::string::npos) {
+    changes.records.push_back({Shelf::notes, kChecked, checked + short_hash(bookmark) + '+'});
   }
 }
 
@@ -235,9 +254,13 @@ void Records::write(const Publish& task, bool created) const {
   RecordChanges changes{.began_ms = began};
   const bool replaced = mode == Mode::replace && !created;
   if (replaced) changes.cleared.push_back(Shelf::files);
-  // A fresh copy holds rows beyond any position, which an incremental load would add again.
-  if (replaced && !request.sources.empty() && request.sources[0].database) {
+  // The new rows may reach beyond any position.
+  const bool brings_rows = task.totals.digest.rows > 0;
+  const bool from_database = !request.sources.empty() && request.sources[0].database;
+  if (replaced && (brings_rows || from_database)) {
     changes.cleared.push_back(Shelf::positions);
+  } else if (brings_rows && !created) {
+    add_doubts(changes);
   }
   if (!request.table.once.empty()) {
     changes.records.push_back(

@@ -16,6 +16,8 @@
 //                                with TIMES 0, the start of a file that was followed
 //   notes      "columns"         worker/target/origins.h
 //   notes      "overwrites"      a line BEGAN|JOB|COLUMN|FROM|TO for each recent replace or window
+//   notes      "checked"         once a load without a position has added rows: a plus, then a hash
+//                                and a plus for each position that has moved since
 namespace waybill {
 
 class Records {
@@ -30,6 +32,8 @@ class Records {
   // The versions that the table has taken of files with these names.
   std::vector<KnownFile> files(const std::vector<std::string>& names) const;
   std::string origins() const;
+  // Whether rows that are new to this append's position may have come by another load.
+  bool may_repeat_rows() const;
 
   // The next two are for a publication that keeps other loads out.
 
@@ -46,6 +50,7 @@ class Records {
   int64_t began_ms() const;
   void check_order() const;
   void check_files(const std::vector<KnownFile>& read) const;
+  void add_doubts(RecordChanges& changes) const;
   void add_files(const std::vector<KnownFile>& read, bool afresh, RecordChanges& changes) const;
 
   Table& table_;

@@ -78,7 +78,7 @@ class TableWriter {
 
   // A condition: the load replaces `t`.
   virtual std::string scope() { return "1 = 1"; }
-  // Asked only once the counts have shown something amiss.
+  // Asked only where something may be amiss.
   virtual Comparison comparison() { return {}; }
 };
 

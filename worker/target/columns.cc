@@ -12,6 +12,7 @@
 #include "common/text/name_index.h"
 #include "common/text/names.h"
 #include "common/text/printable.h"
+#include "common/text/unit_sign.h"
 #include "worker/target/keys.h"
 #include "worker/target/matching.h"
 #include "worker/target/origins.h"
@@ -103,7 +104,8 @@ void note_origins(Plan& plan, const SourceShape& shape, const TypeSystem& types,
                                 .inferred = column.rule.inferred,
                                 .unseen = column.rule.inferred && !shape.columns[index].has_values,
                                 .alike = alike[index],
-                                .decimal = is_inferred_decimal(column)}});
+                                .decimal = is_inferred_decimal(column),
+                                .sign = unit_sign(headers[index])}});
   }
   std::string origins = spell_origins(table);
   if (origins != known) plan.notes.push_back({kOriginsNote, std::move(origins)});

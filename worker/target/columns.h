@@ -28,6 +28,7 @@ struct ColumnOrigin {
   bool unseen = false;    // Nor has it had a value to infer one from.
   bool alike = false;     // Another header of its source would have given the same name.
   bool decimal = false;   // It was inferred to be one, though the target may keep it as text.
+  char sign = '0';        // The `unit_sign` of its header.
 };
 
 struct TableColumn {

@@ -9,6 +9,7 @@
 #include "common/text/name_index.h"
 #include "common/text/names.h"
 #include "common/text/printable.h"
+#include "common/text/unit_sign.h"
 #include "common/text/utf8.h"
 #include "worker/target/origins.h"
 
@@ -102,7 +103,11 @@ class Matcher {
     std::optional<size_t> column = index_.find(headers_[header]);
     if (!is_free(column)) column = index_.find(match_.names[header]);
     if (!is_free(column)) return;
-    if (!alike_[header] && !table_[*column].origin.alike) return place(header, column);
+    const ColumnOrigin& origin = table_[*column].origin;
+    if (!alike_[header] && !origin.alike &&
+        !units_differ(origin.sign, unit_sign(headers_[header]))) {
+      return place(header, column);
+    }
     throw Error(codes::ambiguous_input,
                 fmt::format("{} has the column {}, whose name is too like another to show whether "
                             "it belongs in the column {} of the table {}. Say where it goes with "

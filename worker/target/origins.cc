@@ -32,7 +32,8 @@ void recall_origins(const std::string& text, std::vector<TableColumn>& columns) 
                      .inferred = has('i'),
                      .unseen = has('u'),
                      .alike = has('a'),
-                     .decimal = has('d')};
+                     .decimal = has('d'),
+                     .sign = flags.empty() ? '0' : flags.back()};
   }
   for (TableColumn& column : columns) column.origin = by_name[short_hash(column.name)];
 }
@@ -43,8 +44,8 @@ std::string spell_origins(const std::vector<TableColumn>& columns) {
     const ColumnOrigin& it = column.origin;
     if (it.header.empty()) continue;
     text +=
-        fmt::format("{}:{}:{}{}{}{} ", short_hash(column.name), it.header, it.inferred ? "i" : "",
-                    it.unseen ? "u" : "", it.alike ? "a" : "", it.decimal ? "d" : "");
+        fmt::format("{}:{}:{}{}{}{}{} ", short_hash(column.name), it.header, it.inferred ? "i" : "",
+                    it.unseen ? "u" : "", it.alike ? "a" : "", it.decimal ? "d" : "", it.sign);
   }
   return text;
 }

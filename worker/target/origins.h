@@ -11,8 +11,8 @@
 //   NAME:HEADER:FLAGS
 //
 // of two short hashes, so that it shows no name, and the letters i, u, a and d for `inferred`,
-// `unseen`, `alike` and `decimal`. A plan that changes the note carries the new one under the same
-// name.
+// `unseen`, `alike` and `decimal`, before the digit of `sign`. A plan that changes the note carries
+// the new one under the same name.
 namespace waybill {
 
 inline constexpr const char* kOriginsNote = "columns";
