@@ -37,13 +37,15 @@ class PostgresValues : public PostgresLoad {
   }
 
   // What a column of that type makes of the text, as the server prints it.
-  std::string stored(const std::string& type, const std::string& text, Arguments flags = {}) {
+  std::string stored(const std::string& type, const std::string& text,
+                     const Arguments& flags = {}) {
     make_table(type);
     load(csv_of(text), with(kAppend, flags));
     return printed().at(0).at(0);
   }
 
-  std::string refusal(const std::string& type, const std::string& text, Arguments flags = {}) {
+  std::string refusal(const std::string& type, const std::string& text,
+                      const Arguments& flags = {}) {
     make_table(type);
     const std::string error = error_of(load(csv_of(text), with(kAppend, flags), 3));
     EXPECT_THAT(error, AllOf(StartsWith("invalid_value"), HasSubstr("line 2, column \"v\"")));

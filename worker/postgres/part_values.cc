@@ -60,7 +60,7 @@ PartValue read_number_part(std::string_view text, const ValueRule& rule) {
   return {.text = std::string(text)};
 }
 
-PartValue read_moment_part(std::string_view text, ValueRule rule) {
+PartValue read_moment_part(std::string_view text, const ValueRule& rule) {
   if (is_infinity(text, rule) || spells(text, rule, "-infinity")) {
     return {.text = std::string(text.substr(text.starts_with('+') ? 1 : 0))};
   }
