@@ -152,14 +152,14 @@ class FileTail final : public Tail {
     stretch.ended = (file.succeeded || finished) && all_unpacked;
 
     const std::optional<size_t> next = stretch.ended ? untouched_heir(index) : std::nullopt;
+    FollowedFile* const heir = next ? &roster_.files()[*next] : nullptr;
     uint64_t sequel_begin = 0;
-    if (next) {
-      FollowedFile& heir = roster_.files()[*next];
-      stretch.sequel_grows = heir.live();
+    if (heir != nullptr) {
+      stretch.sequel_grows = heir->live();
       stretch.sequel = [&] {
-        if (!roster_.open(heir)) return std::string();
-        sequel_begin = heir.content->behind_zeros(0);
-        return heir.content->read(sequel_begin, cutter_.max_row_bytes());
+        if (!roster_.open(*heir)) return std::string();
+        sequel_begin = heir->content->behind_zeros(0);
+        return heir->content->read(sequel_begin, cutter_.max_row_bytes());
       };
     }
     const uint64_t offset = place.offset;
@@ -167,7 +167,7 @@ class FileTail final : public Tail {
     if (place.offset != offset) describe(*file.content, place, cutter_.headed());
     if (!seam.bytes.empty()) begin_behind(seam, sequel_begin, place.head, next.value(), batch);
     // What comes after a record that waits, waits too.
-    if (seam.waits) roster_.files()[next.value()].barren_at = roster_.files()[*next].seen->size;
+    if (seam.waits && heir != nullptr) heir->barren_at = heir->seen->size;
     batch.more = batch.more || (!all_unpacked && place.offset != offset);
     if (batch.more || held_back || seam.waits) return;
     place.closed = file.packed() && (stretch.ended || place.offset == stretch.size);
