@@ -167,7 +167,7 @@ void check_replica_identity(Transaction& transaction, const Place& place, const 
       " WHERE c.oid IN (TABLE members) AND relkind = 'r' AND (pubupdate AND {} OR pubdelete AND {})"
       " AND relreplident <> 'f' AND NOT EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND"
       "  CASE relreplident WHEN 'd' THEN indisprimary WHEN 'i' THEN indisreplident END)"
-      " AND EXISTS (SELECT FROM pg_get_publication_tables(pubname::text) published (relid)"
+      " AND EXISTS (SELECT FROM pg_get_publication_tables(pubname::text) published"
       "  WHERE relid IN (c.oid, pg_partition_root(c.oid))) LIMIT 1",
       family_of(place.oid), needs("UPDATE"), needs("DELETE")));
   if (found.rows() == 0) return;
