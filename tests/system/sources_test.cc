@@ -202,7 +202,7 @@ TEST_P(Sources, SeveralFilesAreOneLoadWithEachItsOwnDialect) {
   EXPECT_THAT(refusal(again, "invalid_value"), HasSubstr("bad.csv, line 3"));
   refusal(
       "load us.csv de.csv --mode append --require-columns --filename-column file "
-      "--rename note=remark",
+      "--rename note=remark --allow repeat",
       "missing_column");
   EXPECT_EQ(target->count("t"), 2);
 }
@@ -226,8 +226,8 @@ TEST_P(Sources, ALoadOfSeveralFilesRecoversUnlessOneHasChanged) {
     sandbox.write(fmt::format("{}.jsonl", file), text);
   };
   for (int file = 0; file < 4; ++file) write_json(file, "");
-  const Arguments load =
-      command({"--max-rows", "20", "--importers", "1", "--mode", "append"}, "*.jsonl");
+  const Arguments load = command(
+      {"--max-rows", "20", "--importers", "1", "--mode", "append", "--allow", "repeat"}, "*.jsonl");
   const auto cut_off = [&] {
     sandbox.set_faults("importer.after_import@6=kill_all");
     ASSERT_EQ(sandbox.run(load).status, 128 + SIGKILL);

@@ -116,7 +116,7 @@ TEST_P(SqliteJournalMode, OthersReadAndWriteWhileRowsAreStagedAndTheModeStays) {
   sandbox.json(append(make_csv(1)));
   target->query(std::string("PRAGMA journal_mode = ") + GetParam());
   sandbox.set_faults("target.before_chunk_commit@2=hold");
-  Process load = sandbox.start(append(make_csv(100), {"--max-rows", "10"}));
+  Process load = sandbox.start(append(make_csv(100, 2), {"--max-rows", "10"}));
   sandbox.wait_for_hold("target.before_chunk_commit");
   EXPECT_EQ(target->count("t"), 1);
   target->query("INSERT INTO t (id) VALUES (0)");
@@ -131,7 +131,7 @@ TEST_P(SqliteJournalMode, APublisherKilledOnEitherSideOfItsCommitAppendsOnce) {
   sandbox.json(append(make_csv(1)));
   target->query(std::string("PRAGMA journal_mode = ") + GetParam());
   sandbox.set_faults("target.before_publish_commit=kill,target.after_publish_commit=kill");
-  sandbox.json(append(make_csv(100)));
+  sandbox.json(append(make_csv(100, 2)));
   EXPECT_EQ(sandbox.hits("importer.before_publish"), 3);
   EXPECT_EQ(target->count("t"), 101);
   EXPECT_THAT(target->stages(), IsEmpty());
