@@ -6,9 +6,7 @@
 
 #include "common/error/error.h"
 #include "daemon/follow/piece.h"
-
-#define XXH_INLINE_ALL
-#include <xxhash.h>
+#include "daemon/source/hashed_stream.h"
 
 namespace waybill::follow {
 namespace {
@@ -19,19 +17,17 @@ constexpr uint64_t kHashStepBytes = uint64_t{256} << 10U;
 using ReadBytes = std::function<std::string(uint64_t offset, size_t size)>;
 
 uint64_t longest_loaded(const std::vector<FilePrefix>& prefixes, const ReadBytes& read) {
-  XXH3_state_t state;
-  XXH3_128bits_reset(&state);
+  Hasher hasher;
   uint64_t longest = 0;
   uint64_t at = 0;
   for (const FilePrefix& prefix : prefixes) {
     while (at < prefix.size) {
       const std::string bytes = read(at, std::min(prefix.size - at, kHashStepBytes));
       if (bytes.empty()) return longest;
-      XXH3_128bits_update(&state, bytes.data(), bytes.size());
+      hasher.add(bytes.data(), bytes.size());
       at += bytes.size();
     }
-    const XXH128_hash_t hash = XXH3_128bits_digest(&state);
-    if (prefix.hash == Hash{.high = hash.high64, .low = hash.low64}) longest = at;
+    if (prefix.hash == hasher.hash()) longest = at;
   }
   return longest;
 }
